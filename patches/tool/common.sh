@@ -1,0 +1,126 @@
+# shellcheck shell=bash disable=SC2034
+# Sourced by every tool: the layout of build/, a clean environment, errors, progress and logs.
+
+set -euo pipefail
+shopt -s inherit_errexit nullglob
+
+# The caller's make, Ruby and git settings must not leak into CRuby's build or the work tree.
+unset CDPATH MAKEFLAGS MAKELEVEL MAKEOVERRIDES MFLAGS DESTDIR
+unset RUBYOPT RUBYLIB GEM_HOME GEM_PATH BUNDLE_GEMFILE BUNDLER_SETUP
+unset GIT_DIR GIT_INDEX_FILE GIT_WORK_TREE
+export LC_ALL=C.UTF-8
+export PATH=$PATH:/usr/sbin:/sbin:${CARGO_HOME:-${HOME:-}/.cargo}/bin
+
+# die CAUSE [DETAIL OR NEXT STEP...]
+die() {
+  printf 'error: %s\n' "$1" >&2
+  shift
+  (($# == 0)) || printf '%s\n' "$@" | sed 's/^/  /' >&2
+  exit 1
+}
+
+say() { printf '==> %s\n' "$*"; }
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
+patches=$root/patches
+tool=$patches/tool
+build=$root/build
+
+default_base=3.4.5
+base=${BASE:-$default_base}
+[[ -f $patches/$base/upstream ]] ||
+  die "there is no base '$base'" "Set BASE to a version that has a folder in patches/, such as $default_base."
+# shellcheck source=patches/3.4.5/upstream
+. "$patches/$base/upstream"
+
+# What follows a command's name in build/bin.
+suffix=-$base
+[[ $base != "$default_base" ]] || suffix=
+
+tree=$build/$base
+src=$tree/src
+obj=$tree/obj
+ruby=$build/bin/ruby$suffix
+
+jobs=${JOBS:-$(nproc)}
+[[ $jobs =~ ^[1-9][0-9]*$ ]] || die "JOBS=$jobs is not a positive number" "Set it to the number of cores to use."
+
+# A path as the user would type it at the top of the repository.
+relative() { printf '%s\n' "${1#"$root"/}"; }
+
+# The entries of a list file: no byte order mark, carriage return, comment, margin or blank line.
+entries() { sed -E '1s/^\xEF\xBB\xBF//; s/(^|[[:space:]])#.*//; s/^[[:space:]]+|[[:space:]]+$//g; /^$/d' "$1"; }
+
+# Sets $scratch to a new folder that goes when the tool ends. It is under build/, so that its
+# contents can be renamed into place.
+make_scratch() {
+  mkdir -p "$build/tmp"
+  scratch=$(mktemp -d "$build/tmp/XXXXXX")
+  trap 'rm -rf "$scratch"' EXIT
+}
+
+# Keeps other tools out of FOLDER until this one ends.
+lock() {
+  mkdir -p "$1"
+  exec 9>"$1/.lock"
+  flock --nonblock 9 || { say "Waiting for another run that is using $(relative "$1")"; flock 9; }
+}
+
+# Sends the output of the following steps to build/log/BASE-NAME.log.
+start_log() {
+  log=$build/log/$base-$1.log
+  mkdir -p "$build/log"
+  : >"$log"
+}
+
+# Reduces a command's output to its latest line: in place on a terminal, else twice a minute.
+show_progress() {
+  local line start=$SECONDS shown=$SECONDS interval=30 format='    %4ds  %.68s\n'
+  [[ ! -t 1 ]] || interval=1 format='\r\e[K    %4ds  %.68s'
+  while IFS= read -r line; do
+    ((SECONDS - shown >= interval)) || continue
+    shown=$SECONDS
+    # shellcheck disable=SC2059
+    printf "$format" $((SECONDS - start)) "${line//[[:cntrl:]]/ }"
+  done
+  [[ ! -t 1 ]] || printf '\r\e[K'
+}
+
+# try_step TITLE COMMAND...: runs the command into the log. As in any condition, `set -e` is off
+# inside a function that is given as the command.
+try_step() {
+  say "$1" | tee -a "$log"
+  "${@:2}" </dev/null 2>&1 | tee -a "$log" | show_progress
+}
+
+die_with_log() {
+  printf -- '--- the end of %s ---\n' "$(relative "$log")" >&2
+  tail -n 40 "$log" >&2
+  die "$@" "The whole log is $(relative "$log")."
+}
+
+step() {
+  try_step "$@" || die_with_log "this step failed: $1" "Mend the cause shown above, then run the same command again."
+}
+
+# CRuby's makefiles and mkmf put the prefix, unquoted, into shell commands and linker options.
+require_buildable_path() {
+  local unsafe=$'[][:space:]\'"`$\\#&;|<>()*?:,[]'
+  [[ ! $root =~ $unsafe ]] ||
+    die "CRuby cannot be built under '$root': the path contains '${BASH_REMATCH[0]}'" \
+      "Move the repository to a path with no space or shell punctuation."
+}
+
+# The address of the Debian archive that apt is set up to use, or nothing.
+debian_mirror() {
+  command -v apt-get >/dev/null || return 0
+  # shellcheck disable=SC2016
+  apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p
+}
+
+# cruby_make FOLDER ARGUMENT...: CRuby's make. It is kept from downloading the bundled gems, which
+# are unpacked already, and from git, which would put the work tree's commit in `ruby -v`.
+cruby_make() { GIT=never-use make --no-print-directory -C "$1" -o prepare-gems "${@:2}"; }
+
+# RbConfig's CC stays plain gcc, so the installed Ruby does not depend on ccache.
+export PATH=/usr/lib/ccache:/usr/lib64/ccache:$PATH CCACHE_NOHASHDIR=1

@@ -1,0 +1,148 @@
+# shellcheck shell=bash disable=SC2034
+# Sourced by the tools that convert between patches/ and the commits of the work tree.
+#
+# The work tree remembers the last time that the two agreed: the tag `synced` is its commit then,
+# and .git/synced-patches is a digest of the patches then. These tell which side has changed since.
+
+# shellcheck source=patches/tool/common.sh
+. "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+
+series=$patches/$base/series
+synced_patches=$src/.git/synced-patches
+
+# No personal setting may change a patch's bytes, hide a file, or run a hook.
+export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 GIT_OPTIONAL_LOCKS=0
+export GIT_COMMITTER_NAME=vmscope GIT_COMMITTER_EMAIL=
+export GIT_CONFIG_COUNT=3
+export GIT_CONFIG_KEY_0=core.excludesFile GIT_CONFIG_VALUE_0=/dev/null
+export GIT_CONFIG_KEY_1=core.hooksPath GIT_CONFIG_VALUE_1=/dev/null
+export GIT_CONFIG_KEY_2=gc.auto GIT_CONFIG_VALUE_2=0
+
+# git in the work tree. Naming .git keeps it from falling back on the repository around build/.
+work() { git -C "$src" --git-dir=.git "$@"; }
+
+# How the user types that.
+work_command="git -C $(relative "$src")"
+
+# Hides generated files from the repository in FOLDER, and cancels the attributes that only a git
+# checkout of upstream has, so that every kind of source gives the same patches.
+configure_repository() {
+  mkdir -p "$1/.git/info"
+  cp "$patches/$base/generated" "$1/.git/info/exclude"
+  echo '* -text -ident !eol !filter !diff' >"$1/.git/info/attributes"
+}
+
+# Sets the array $listed to the patches of the series, in order.
+read_series() {
+  local name
+  local -A seen
+  [[ -f $series ]] || die "$(relative "$series") is missing" "Restore it with git."
+  mapfile -t listed < <(entries "$series")
+  for name in "${listed[@]}"; do
+    [[ $name == *.patch && -f $patches/$name ]] ||
+      die "$(relative "$series") lists '$name', which is not a patch in patches/" \
+        "Restore the file, or remove the line."
+    [[ -z ${seen[$name]:-} ]] || die "$(relative "$series") lists $name twice" "Remove one of the lines."
+    seen[$name]=1
+  done
+}
+
+# Whether the series of any base lists the patch NAME.
+in_some_series() {
+  local file
+  for file in "$patches"/*/series; do
+    ! grep -qxF -- "$1" < <(entries "$file") || return 0
+  done
+  return 1
+}
+
+# digest FOLDER [NAME...]: one checksum of these patches' names, order and contents.
+digest() { (cd "$1" && sha256sum -- /dev/null "${@:2}") | sha256sum; }
+
+listed_digest() { digest "$patches" "${listed[@]}"; }
+patches_changed() { [[ $(listed_digest) != "$(<"$synced_patches")" ]]; }
+commits_changed() { [[ $(work rev-parse HEAD) != "$(work rev-parse synced)" ]]; }
+
+mark_synced() {
+  work update-ref refs/tags/synced HEAD
+  listed_digest >"$synced_patches"
+}
+
+# format_commits REPOSITORY FOLDER: writes a patch for each commit after `base`, named from its
+# subject, and sets the array $formatted to the names. A repeated name gets a number.
+format_commits() {
+  local commit slug name n
+  formatted=()
+  mkdir -p "$2"
+  while read -r commit slug; do
+    slug=${slug,,} slug=${slug:0:120} name=${slug:-untitled}.patch n=1
+    while [[ -e $2/$name ]]; do name=$slug-$((++n)).patch; done
+    git -C "$1" format-patch --keep-subject --no-stat --no-signature --zero-commit --full-index \
+      --stdout -1 "$commit" >"$2/$name"
+    formatted+=("$name")
+  done < <(git -C "$1" log --reverse --format='%H %f' base..HEAD)
+}
+
+# Whether patches/ holds exactly the work tree's commits. Leaves them formatted in $scratch/commits.
+commits_match_patches() {
+  format_commits "$src" "$scratch/commits"
+  [[ $(digest "$scratch/commits" "${formatted[@]}") == "$(listed_digest)" ]]
+}
+
+# replay FOLDER [NAME...]: commits these patches on `base` in a new repository, $scratch/replay.
+# It borrows the work tree's objects and checks out only the patched files, so it takes no time,
+# and a patch that fails leaves the work tree as it was. The same patches give the same commits.
+replay() {
+  local repository=$scratch/replay name output
+  git init --quiet --template= --initial-branch=series "$repository"
+  configure_repository "$repository"
+  echo "$src/.git/objects" >"$repository/.git/objects/info/alternates"
+  git -C "$repository" tag base "$(work rev-parse base)"
+  git -C "$repository" reset --quiet --no-refresh base
+  for name in "${@:2}"; do
+    if output=$(patched_files "$1/$name" | git -C "$repository" check-ignore --no-index --stdin); then
+      die "$name changes a generated file:" "$output" "Change the file that it is generated from instead."
+    fi
+    output=$(git -C "$repository" am --quiet --keep --keep-cr --whitespace=nowarn \
+      --committer-date-is-author-date "$1/$name" 2>&1 </dev/null) ||
+      die "$name does not apply to Ruby $base after the patches before it" \
+        "$(grep -v '^hint:\|git am\|^Patch failed' <<<"$output")" \
+        "The work tree is unchanged. Restore the patch with git, or see" \
+        "\"A patch that does not apply\" in docs/patches.md."
+  done
+}
+
+patched_files() { git -C "$scratch/replay" apply --numstat "$1" 2>/dev/null | cut -f3; }
+
+# Each function below prints one kind of work that patches/ cannot hold, and what to do about it.
+
+unfinished_operation() {
+  local marker
+  for marker in rebase-merge:rebase rebase-apply:'rebase or am' MERGE_HEAD:merge \
+    CHERRY_PICK_HEAD:cherry-pick REVERT_HEAD:revert sequencer:'cherry-pick or revert' BISECT_LOG:bisect; do
+    [[ -e $src/.git/${marker%%:*} ]] || continue
+    echo "A ${marker#*:} is in progress. Finish or abort it; \`$work_command status\` says how."
+    return
+  done
+  work symbolic-ref --quiet HEAD >/dev/null || echo "HEAD is detached. Return with \`$work_command switch series\`."
+}
+
+uncommitted_work() {
+  local changes
+  changes=$(work status --porcelain --untracked-files=all)
+  [[ -z $changes ]] ||
+    printf '%s\n' "Uncommitted edits or untracked files. Commit them and run \`make export\`, or remove them:" "$changes"
+  changes=$(work stash list)
+  [[ -z $changes ]] || printf '%s\n' "Stashed changes. Pop or drop them:" "$changes"
+}
+
+unexported_commits() {
+  echo "Commits that are not exported. Run \`make export\`, or discard them with \`$work_command reset --hard synced\`:"
+  work log --format='%m %h %s' --left-right synced...HEAD | sed 's/^>/added  /; s/^</removed/'
+}
+
+other_branches() {
+  local branches
+  branches=$(work branch --no-merged HEAD --format='%(refname:short)')
+  [[ -z $branches ]] || printf '%s\n' "Branches with commits of their own. Bring those into the series, or delete the branches:" "$branches"
+}
