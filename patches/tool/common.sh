@@ -119,8 +119,12 @@ debian_mirror() {
 }
 
 # cruby_make FOLDER ARGUMENT...: CRuby's make. It is kept from downloading the bundled gems, which
-# are unpacked already, and from git, which would put the work tree's commit in `ruby -v`.
-cruby_make() { GIT=never-use make --no-print-directory -C "$1" -o prepare-gems "${@:2}"; }
+# are unpacked already, and from renewing revision.h, which would put the work tree's commit in
+# `ruby -v`: it leaves the header alone if .revision.time exists and REVISION_LATEST matches.
+cruby_make() {
+  [[ -e $1/.revision.time ]] || touch -r "$1/../src/revision.h" "$1/.revision.time"
+  make --no-print-directory -C "$1" -o prepare-gems REVISION_LATEST="$upstream_commit" "${@:2}"
+}
 
 # RbConfig's CC stays plain gcc, so the installed Ruby does not depend on ccache.
 export PATH=/usr/lib/ccache:/usr/lib64/ccache:$PATH CCACHE_NOHASHDIR=1
