@@ -1,0 +1,168 @@
+# frozen_string_literal: true
+
+require "digest"
+require "fileutils"
+require "tmpdir"
+
+# A repository with the real tools and a toy base, whose "Ruby" configures and compiles at once.
+class Sandbox
+  BASE = "3.4.5"
+  TOY = File.join(__dir__, "toy")
+  COMMIT = "1234567890" * 4
+  TOOLS = %w[bootstrap.sh Makefile .gitignore .ci/run test/run patches/tool].freeze
+
+  # Neither the settings of the `make test` around us, nor personal ones, may reach the tools.
+  ENVIRONMENT = %w[BASE CI FORCE JOBS LINTERS MAKEFLAGS MAKELEVEL RUBY_SOURCE RUBY_TARBALL SUITES TESTOPTS TESTS]
+                .to_h { [_1, nil] }
+                .merge("GIT_CONFIG_GLOBAL" => File::NULL, "GIT_CONFIG_NOSYSTEM" => "1", "GIT_EDITOR" => "true",
+                       "GIT_AUTHOR_NAME" => "Test", "GIT_AUTHOR_EMAIL" => "test@example.com",
+                       "GIT_COMMITTER_NAME" => "Test", "GIT_COMMITTER_EMAIL" => "test@example.com",
+                       "TOY_REAL_RUBY" => RbConfig.ruby).freeze
+
+  Result = Data.define(:output, :status)
+
+  attr_reader :root, :env
+
+  def initialize(name = "repository")
+    @home = File.realpath(Dir.mktmpdir("tooling"))
+    @root = File.join(@home, name)
+    @env = ENVIRONMENT.merge("PATH" => "#{outside("bin")}:#{ENV.fetch("PATH")}")
+    TOOLS.each do |file|
+      FileUtils.mkdir_p(File.dirname(path(file)))
+      FileUtils.cp_r(File.join(ROOT, file), path(file))
+    end
+    write("patches/tool/packages.txt", "")
+    script("docs/examples/run", 'echo "examples ran on $1"')
+    pack_toy
+    add_base(BASE)
+    git("init", "--quiet", dir: root)
+  end
+
+  def destroy = FileUtils.rm_rf(@home)
+
+  def path(name) = File.expand_path(name, root)
+  def outside(name) = File.join(@home, name)
+  def src(name = "") = path("build/#{BASE}/src/#{name}")
+  def tarball = outside("toy.tar.gz")
+  def read(name) = File.binread(path(name))
+  def exist?(name) = File.exist?(path(name))
+  def series = read("patches/#{BASE}/series").lines(chomp: true)
+  def patches = Dir.glob("patches/*.patch", base: root).to_h { [File.basename(_1), read(_1)] }
+  def subjects = git("log", "--reverse", "--format=%s", "base..").lines(chomp: true)
+
+  def write(name, text)
+    FileUtils.mkdir_p(File.dirname(path(name)))
+    File.binwrite(path(name), text)
+  end
+
+  def edit(name) = write(name, yield(read(name)))
+
+  def script(name, body)
+    write(name, "#!/bin/sh\n#{body}\n")
+    File.chmod(0o755, path(name))
+  end
+
+  # Puts a shell script ahead of the command of that name.
+  def fake(command, body) = script(outside("bin/#{command}"), body)
+
+  def add_base(version, commit: COMMIT)
+    write("patches/#{version}/upstream", <<~PIN)
+      upstream_commit=#{commit}
+      upstream_url=file://#{tarball}
+      upstream_sha256=#{Digest::SHA256.file(tarball)}
+      debian_package= debian_suite= debian_sha256=
+    PIN
+    write("patches/#{version}/generated", "/configure\n/revision.h\n/*.inc\n")
+    write("patches/#{version}/nearby-tests", "test/near\nbootstraptest/test_near.rb\n")
+    write("patches/#{version}/series", "") unless exist?("patches/#{version}/series")
+  end
+
+  # Makes ruby/ a git checkout of the toy, without its generated files, and pins its commit.
+  def check_out_submodule
+    FileUtils.cp_r(outside("toy"), path("ruby"))
+    FileUtils.rm(%w[configure revision.h vm.inc].map { path("ruby/#{_1}") })
+    write("ruby/.gitattributes", "*.c diff=ruby\n")
+    [%w[init --quiet], %w[add .], %w[commit --quiet --message=Toy]].each { git(*_1, dir: path("ruby")) }
+    git("rev-parse", "HEAD", dir: path("ruby")).chomp.tap { add_base(BASE, commit: _1) }
+  end
+
+  def run(*, **)
+    Result.new(*Open3.capture2e(env, *, chdir: root, **))
+  end
+
+  def git(*arguments, dir: src)
+    result = run("git", "-C", dir, *arguments)
+    raise "git #{arguments.join(" ")}: #{result.output}" unless result.status.success?
+
+    result.output
+  end
+
+  # Commits these files, given as name => contents, in the work tree.
+  def commit(message, files)
+    files.each { |name, text| write(src(name), text) }
+    git("add", "--force", "--", *files.keys) unless files.empty?
+    git("commit", "--quiet", "--allow-empty", "--message", message)
+  end
+
+  # Runs make, and presses Ctrl-C when it starts COMMAND with arguments that match the shell pattern.
+  def interrupt(target, command, pattern)
+    fake(command, <<~SH)
+      PATH=$(echo "$PATH" | sed 's|#{outside("bin")}:||')
+      case "$*" in #{pattern}) kill -INT "-$(cat #{outside("group")})" ;; esac
+      exec #{command} "$@"
+    SH
+    run("sh", "-c", "echo $$ >#{outside("group")}; exec env --default-signal=INT make #{target}", pgroup: true)
+  ensure
+    FileUtils.rm(outside("bin/#{command}"))
+  end
+
+  private
+
+  def pack_toy
+    FileUtils.cp_r(TOY, outside("toy"))
+    FileUtils.cp(outside("toy/configure.sh"), outside("toy/configure"))
+    { "revision.h" => %(#define RUBY_FULL_REVISION "#{COMMIT}"\n), "vm.inc" => "generated\n",
+      "vm.c" => (1..20).map { "line #{_1}\n" }.join, "gc.c" => "collect\n", "gems/bundled_gems" => "# none\n",
+      "test/near/test_near.rb" => "", "test/far/test_far.rb" => "", "bootstraptest/test_near.rb" => "" }
+      .each { |name, text| write(outside("toy/#{name}"), text) }
+    system("tar", "-czf", tarball, "-C", @home, "toy", exception: true)
+  end
+end
+
+# Gives each test a sandbox of its own.
+class ToolingTest < Minitest::Test
+  def self.inherited(test_class)
+    super
+    test_class.parallelize_me!
+  end
+
+  def box = @box ||= Sandbox.new
+
+  def teardown = @box&.destroy
+
+  def assert_runs(*)
+    result = box.run(*)
+    assert_predicate result.status, :success?, result.output
+    result.output
+  end
+
+  def assert_make(*) = assert_runs("make", *)
+
+  # The command must fail, and its output must hold each of these strings.
+  def assert_fails(command, *expected, **)
+    result = box.run(*command, **)
+    refute_predicate result.status, :success?, result.output
+    expected.each { assert_includes result.output, _1 }
+    result.output
+  end
+
+  def refute_make(arguments, *) = assert_fails(["make", *arguments], *)
+
+  # Leaves a work tree and patches/ that agree on two patches.
+  def export_two_patches
+    assert_make "apply"
+    box.commit("Change the VM", "vm.c" => box.read(box.src("vm.c")).sub("line 10\n", "line ten\n"))
+    box.commit("Change the GC", "gc.c" => "collect more\n")
+    assert_make "export"
+  end
+end

@@ -1,0 +1,2 @@
+#!/bin/sh
+cp configure.sh configure
