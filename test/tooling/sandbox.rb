@@ -72,13 +72,14 @@ class Sandbox
       upstream_sha256=#{Digest::SHA256.file(tarball)}
       debian_package= debian_suite= debian_sha256=
     PIN
-    write("patches/#{version}/generated", "/configure\n/revision.h\n/*.inc\n")
+    write("patches/#{version}/generated", "/configure\n/revision.h\n/*.inc\n*.gem\n")
     write("patches/#{version}/nearby-tests", "test/near\nbootstraptest/test_near.rb\n")
     write("patches/#{version}/series", "") unless exist?("patches/#{version}/series")
   end
 
   # Makes ruby/ a git checkout of the toy, without its generated files, and pins its commit.
   def check_out_submodule
+    fake("gem", 'echo "$*" >toy-1.0.gem')
     FileUtils.cp_r(outside("toy"), path("ruby"))
     FileUtils.rm(%w[configure revision.h vm.inc].map { path("ruby/#{_1}") })
     write("ruby/.gitattributes", "*.c diff=ruby\n")
@@ -122,7 +123,7 @@ class Sandbox
     FileUtils.cp_r(TOY, outside("toy"))
     FileUtils.cp(outside("toy/configure.sh"), outside("toy/configure"))
     { "revision.h" => %(#define RUBY_FULL_REVISION "#{COMMIT}"\n), "vm.inc" => "generated\n",
-      "vm.c" => (1..20).map { "line #{_1}\n" }.join, "gc.c" => "collect\n", "gems/bundled_gems" => "# none\n",
+      "vm.c" => (1..20).map { "line #{_1}\n" }.join, "gc.c" => "collect\n", "gems/bundled_gems" => "toy 1.0 url\n",
       "test/near/test_near.rb" => "", "test/far/test_far.rb" => "", "bootstraptest/test_near.rb" => "" }
       .each { |name, text| write(outside("toy/#{name}"), text) }
     system("tar", "-czf", tarball, "-C", @home, "toy", exception: true)
