@@ -1,0 +1,80 @@
+# frozen_string_literal: true
+
+# Usage: round.rb SEED
+# One random mix of activities, checked by the validators of the series' own tests. The seed fixes
+# the mix and each thread's choices; the operating system still decides how they interleave.
+$LOAD_PATH.push(File.join(ENV.fetch("VMSCOPE_SRC"), "test"), *Dir.glob("#{ENV.fetch("VMSCOPE_OBJ")}/.ext/*-*"))
+Warning[:experimental] = false
+require "json"
+require "rbconfig"
+require_relative "crew"
+require_relative "referee"
+
+module Stress
+  # The mix, and the main thread's part in it.
+  class Round
+    SECONDS = 2
+
+    def initialize(seed)
+      @random = Random.new(seed)
+      @activities = Worker::ACTIVITIES.select { @random.rand < 0.6 } | %i[release_gvl]
+      @ractors = @random.rand(2) * @random.rand(1..3)
+      @options = %i[interrupts signals yjit every_line].select { @random.rand < 0.5 }
+    end
+
+    def to_s = "#{@ractors} Ractors; #{@options.join(" ")}; #{@activities.join(" ")}"
+
+    # Returns the totals and the errors.
+    def run
+      prepare
+      referee = Referee.new
+      plan = Ractor.make_shareable(Plan.new(@activities, @options, Stress.now + SECONDS, start_listener))
+      @ractors.times { start_ractor(plan) }
+      tallies = [run_crew(plan, referee), *Array.new(@ractors) { Ractor.receive }]
+      [{ events: referee.events, switches: tallies.sum(&:first) }, referee.errors + tallies.flat_map(&:last)]
+    end
+
+    private
+
+    def prepare
+      Thread.abort_on_exception = true
+      trap(:USR1) { Log.ran }
+      RubyVM::YJIT.enable if @options.include?(:yjit) && defined?(RubyVM::YJIT)
+      Log.watch_ruby_code if @options.include?(:every_line)
+    end
+
+    def start_listener
+      Ractor.new { Log.ran while Ractor.receive } if @ractors.positive?
+    end
+
+    def start_ractor(plan)
+      Ractor.new(plan, @random.rand(1 << 32)) { |own_plan, seed| Ractor.main.send(Crew.new(own_plan, seed).run) }
+    end
+
+    # The main thread feeds the validator, and sleeps in between for the signals to wake.
+    def run_crew(plan, referee)
+      ticks = Queue.new
+      crew = Crew.new(plan, @random.rand(1 << 32), referee)
+      thread = Thread.new { crew.run { ticks << true if ticks.empty? }.tap { ticks.close } }
+      with_signals { referee.drain while ticks.pop }
+      thread.value
+    end
+
+    def with_signals
+      return yield unless @options.include?(:signals)
+
+      sender = spawn(RbConfig.ruby, "--disable-gems", "-e",
+                     "#{SECONDS * 1000}.times { Process.kill(:USR1, #{Process.pid}); sleep 0.001 }")
+      yield
+      Process.kill(:KILL, sender)
+      Process.wait(sender)
+    end
+  end
+end
+
+$stdout.sync = true
+round = Stress::Round.new(Integer(ARGV.fetch(0)))
+puts round
+totals, errors = round.run
+abort errors.join("\n\n") unless errors.empty?
+puts JSON.generate(totals)
