@@ -1,0 +1,165 @@
+# frozen_string_literal: true
+
+require "test_helper"
+require_relative "sandbox"
+
+# make upstream.
+class UpstreamTest < ToolingTest
+  TOOL = "patches/tool/upstream"
+  REQUESTS = "patches/3.4.5/pull-requests"
+
+  def setup
+    export_two_patches
+    box.commit("Change the GC again\n\nIt was not enough.", "gc.c" => "collect all\n")
+    assert_make "export"
+    define "vm", "Patch: change-the-vm.patch"
+    define "gc", "Patch: change-the-gc.patch"
+    define "again", "Patch: change-the-gc-again.patch", "Needs: gc, for its line"
+  end
+
+  def test_each_mailbox_applies_to_the_tarball_on_the_ones_it_names
+    assert_includes assert_runs(TOOL), "3 pull requests for the 3 patches"
+    assert_equal "vm: vm.mbox\ngc: gc.mbox\nagain: gc.mbox again.mbox\n", box.read("build/upstream/order.txt")
+    assert_equal <<~TEXT, box.read("build/upstream/again.md")
+      # About again
+
+      Why again.
+
+      ## Change the GC again
+
+      It was not enough.
+
+      ## Builds on
+
+      * "About gc", for its line
+    TEXT
+
+    toy = box.outside("toy")
+    [%w[init --quiet], %w[add .], %w[commit --quiet --message=Toy]].each { box.git(*_1, dir: toy) }
+    box.git("am", *%w[gc again].map { box.path("build/upstream/#{_1}.mbox") }, dir: toy)
+    assert_equal "collect all\n", box.read("#{toy}/gc.c")
+    assert_includes box.read("#{toy}/vm.c"), "line 10\n"
+  end
+
+  def test_merged_pull_requests_give_one_mailbox_in_the_order_of_the_series
+    assert_runs TOOL
+    File.delete(box.path("#{REQUESTS}/again.md"))
+    define "gc", "Patch: change-the-gc-again.patch", "Patch: change-the-gc.patch"
+    assert_runs TOOL
+    assert_equal %w[gc.mbox gc.md order.txt vm.mbox vm.md], Dir.children(box.path("build/upstream")).sort
+    assert_equal ["Change the GC", "Change the GC again"],
+                 box.read("build/upstream/gc.mbox").scan(/^Subject: (.*)/).flatten
+  end
+
+  def test_it_fails_on_a_wrong_definition
+    file = "#{REQUESTS}/again.md"
+    good = box.read(file)
+    {
+      "change-the-vm.patch is in two pull requests" => ["Needs", "Patch: change-the-vm.patch\nNeeds"],
+      "names absent.patch, which is not in the series" => %w[change-the-gc-again absent],
+      "again does not apply to Ruby 3.4.5 on its own" => [/^Needs.*\n/, ""],
+      "again does not apply to Ruby 3.4.5 after vm" => ["gc,", "vm,"],
+      "needs absent, which is not a pull request" => ["gc,", "absent,"],
+      "needs again, which does not come before it" => ["gc,", "again,"],
+      "not understood: Needs: gc" => [", for its line", ""],
+      "has no Title" => [/^Title.*\n/, ""],
+      "has no Patch" => [/^Patch.*\n/, ""],
+      "has no description" => ["Why again.", ""],
+      "again mentions vmscope" => %w[Why VMScope]
+    }.each do |report, (old, new)|
+      box.write(file, good.sub(old, new))
+      assert_fails [TOOL], report
+      refute box.exist?("build/upstream"), report
+    end
+  end
+
+  def test_it_fails_on_a_patch_in_no_pull_request
+    File.delete(box.path("#{REQUESTS}/vm.md"))
+    assert_fails [TOOL], "change-the-vm.patch is in no pull request"
+  end
+
+  def test_it_fails_if_plain_git_am_would_change_a_patch
+    box.commit("Add a script", "run.bat" => "echo\r\n")
+    assert_make "export"
+    define "script", "Patch: add-a-script.patch"
+    assert_fails [TOOL], "do not give the source that the series gives"
+  end
+
+  private
+
+  def define(name, *lines)
+    box.write("#{REQUESTS}/#{name}.md", "Title: About #{name}\n#{lines.join("\n")}\n\nWhy #{name}.\n")
+  end
+end
+
+# make check-upstream, with the Ruby of these tests as the other one.
+class CheckUpstreamTest < ToolingTest
+  TOOL = "patches/tool/check-upstream"
+
+  # Stands in for upstream's runner: a test returns its counts of failures, errors and skips.
+  RUNNER = <<~'RUBY'
+    load ARGV.last
+    counts = send(ARGV.grep(/--name/).first[/test_\w+/])
+    printf("1 tests, 1 assertions, %d failures, %d errors, %d skips\n", *counts)
+    exit counts.first(2).sum
+  RUBY
+
+  def setup
+    box.env["UPSTREAM_RUBY"] = RbConfig.ruby
+  end
+
+  def test_it_builds_the_extensions_and_runs_only_the_tests_that_each_fix_adds
+    export(support: 'require "-test-/probe"; [PROBE, 0, 0]', fixes: { old: "[1, 0, 0]", gone: "[0, 0, 0]" }) do
+      { "ext/-test-/probe/extconf.rb" => 'create_makefile("-test-/probe")',
+        "ext/-test-/probe/probe.c" => <<~C }
+          #include <ruby.h>
+          void Init_probe(void) { rb_define_global_const("PROBE", INT2FIX(0)); }
+        C
+    end
+    output = assert_runs(TOOL)
+    assert_match(/present +1 of 1 tests fail +old.patch\n +not seen +0 of 1 tests fail +gone.patch/, output)
+    refute_includes output, "feature"
+    assert_includes box.read("build/check-upstream/test_toy.rb.test_old.log"), "1 failures"
+    refute_includes assert_runs(TOOL, "patches/gone.patch"), "old.patch"
+  end
+
+  def test_it_tells_a_hang_from_an_exception
+    export(support: "[0, 0, 0]", fixes: { slow: 'puts "  1) Timeout:"; [0, 1, 0]', wrong: "[0, 1, 0]" })
+    assert_match(/hangs +test_toy.rb test_slow\n.*\n +raises +test_toy.rb test_wrong/, assert_runs(TOOL))
+  end
+
+  def test_a_test_that_does_not_run_decides_nothing
+    export(support: "[0, 0, 0]", fixes: { skipped: "[0, 0, 1]", broken: 'require "absent"' })
+    output = assert_fails([TOOL], "did not run:\n  skipped.patch\n  broken.patch")
+    assert_equal 2, output.scan(/^ +unknown /).size
+  end
+
+  def test_it_stops_if_the_test_support_fails
+    export(support: "[0, 1, 0]", fixes: { old: "[1, 0, 0]" })
+    refute_includes assert_fails([TOOL], "the test support does not work"), "present"
+    assert_fails [TOOL, "feature.patch"], "feature.patch is not a fix"
+  end
+
+  def test_it_needs_a_ruby_and_a_fix
+    assert_fails [TOOL], "marks no patch as a fix"
+    box.env["UPSTREAM_RUBY"] = "/bin/true"
+    assert_fails [TOOL], "is not a CRuby that runs"
+    box.env["UPSTREAM_RUBY"] = nil
+    assert_fails [TOOL], "UPSTREAM_RUBY is not set"
+  end
+
+  private
+
+  # Exports test support with the block's files, these fixes and a feature. Each adds one test.
+  def export(support:, fixes:)
+    assert_make "apply"
+    files = { "test/runner.rb" => RUNNER, "test/test_toy.rb" => +"", **(block_given? ? yield : {}) }
+    { support:, **fixes, feature: "[1, 0, 0]" }.each do |name, body|
+      files["test/test_toy.rb"] << "def test_#{name}\n  #{body}\nend\n"
+      box.commit(name.to_s, files)
+    end
+    assert_make "export"
+    box.write("patches/3.4.5/series", ["# Test support", "support.patch", "# Fixes", *fixes.keys.map { "#{_1}.patch" },
+                                       "# Features", "feature.patch", ""].join("\n"))
+  end
+end
