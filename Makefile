@@ -4,7 +4,9 @@ tool := patches/tool
 
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: build stock test test-all stress apply export status check-patches check-submodule check-chroot lint help
+.PHONY: build stock install dist test test-all test-spec btest test-clients stress bench apply export status \
+  upstream check-patches check-each check-debug check-asan check-upstream check-submodule check-chroot \
+  check-install check-dist lint help
 
 build: ## Build the work tree as build/bin/ruby, applying the series first if it has changed
 	@$(tool)/build
@@ -12,13 +14,27 @@ build: ## Build the work tree as build/bin/ruby, applying the series first if it
 stock: ## Build the same base with no patch, as build/bin/ruby-stock
 	@$(tool)/build stock
 
+install: ## Install into rbenv, through ruby-build
+	@$(tool)/install
+
+dist: ## Make a patched source tarball and its checksum
+	@$(tool)/dist
+
 test: build ## Run the series' tests, the upstream tests nearest to them, and test/ [SUITES=]
 	@$(tool)/packages test
 	@$(tool)/loopback-only test/run $(SUITES)
 
-test-all: build ## Run upstream's whole suite [TESTS= TESTOPTS=]
-	@$(tool)/packages test
-	@$(tool)/loopback-only $(tool)/test-all
+test-all: build ## Run upstream's whole suite, and compare failures with stock [TESTS= TESTOPTS=]
+test-spec: build ## The same for ruby/spec
+btest: build ## The same for the bootstrap tests
+test-all test-spec btest:
+	@$(tool)/upstream-suite $@
+
+test-clients: build stock ## Run real gems, and an extension compiled against stock
+	@$(tool)/test-clients
+
+bench: build stock ## Measure ours beside stock
+	@$(tool)/bench
 
 stress: build ## Run seeded random workloads through the validators [DURATION= SEED=]
 	@$(tool)/stress
@@ -32,14 +48,35 @@ export: ## Turn the work tree's commits into patches [FORCE=1]
 status: ## Fail if the work tree holds anything that patches/ does not
 	@$(tool)/status
 
+upstream: ## Write a mailbox for each pull request
+	@$(tool)/upstream
+
 check-patches: ## Check that the series is whole, applies exactly and exports unchanged
 	@$(tool)/check-patches
+
+check-each: ## Build and test each patch, and see each fix's test fail without it [FROM= TO=]
+	@$(tool)/check-each
+
+check-debug: ## Run the tests and the stress rounds with the VM's assertions on [DURATION= SEED=]
+	@$(tool)/check-debug
+
+check-asan: ## Run the series' tests under AddressSanitizer
+	@$(tool)/check-asan
+
+check-upstream: ## Run each fix's tests on another Ruby, to see whether it has the fault
+	@$(tool)/check-upstream
 
 check-submodule: ## Build HEAD from a git checkout of Ruby, in a scratch clone
 	@$(tool)/check-submodule
 
 check-chroot: ## Bootstrap and test HEAD in a minimal Debian 12 (needs root)
 	@$(tool)/check-chroot
+
+check-install: ## Install HEAD through the real rbenv, and use it with the clone deleted
+	@$(tool)/check-install
+
+check-dist: ## Build the tarball offline in a minimal Debian 12, and use it (needs root)
+	@$(tool)/check-dist
 
 lint: ## Run ShellCheck, RuboCop, Steep and cppcheck [LINTERS=]
 	@$(tool)/lint $(LINTERS)

@@ -42,6 +42,14 @@ src=$tree/src
 obj=$tree/obj
 ruby=$build/bin/ruby$suffix
 
+# FLAVOR names another build of the work tree, with the flags of configure-flags-FLAVOR.txt.
+flavor=${FLAVOR:-}
+if [[ -n $flavor ]]; then
+  [[ -f $tool/configure-flags-$flavor.txt ]] || die "there is no flavor '$flavor'" "Set FLAVOR to debug or asan, or unset it."
+  obj=$tree/$flavor/obj
+  ruby=$tree/$flavor/install/bin/ruby
+fi
+
 jobs=${JOBS:-$(nproc)}
 [[ $jobs =~ ^[1-9][0-9]*$ ]] || die "JOBS=$jobs is not a positive number" "Set it to the number of cores to use."
 
@@ -68,7 +76,7 @@ lock() {
 
 # Sends the output of the following steps to build/log/BASE-NAME.log.
 start_log() {
-  log=$build/log/$base-$1.log
+  log=$build/log/$base${flavor:+-$flavor}-$1.log
   mkdir -p "$build/log"
   : >"$log"
 }

@@ -30,7 +30,7 @@ module Stress
       referee = Referee.new
       plan = Ractor.make_shareable(Plan.new(@activities, @options, Stress.now + SECONDS, start_listener))
       @ractors.times { start_ractor(plan) }
-      tallies = [run_crew(plan, referee), *Array.new(@ractors) { Ractor.receive }]
+      tallies = [run_crew(plan, referee)] + Array.new(@ractors) { Ractor.receive }
       [{ events: referee.events, switches: tallies.sum(&:first) }, referee.errors + tallies.flat_map(&:last)]
     end
 

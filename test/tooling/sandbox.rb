@@ -12,7 +12,8 @@ class Sandbox
   TOOLS = %w[bootstrap.sh Makefile .gitignore .ci/run test/run patches/tool].freeze
 
   # Neither the settings of the `make test` around us, nor personal ones, may reach the tools.
-  ENVIRONMENT = %w[BASE CI FORCE JOBS LINTERS MAKEFLAGS MAKELEVEL RUBY_SOURCE RUBY_TARBALL SUITES TESTOPTS TESTS]
+  ENVIRONMENT = %w[BASE CI FLAVOR FORCE FROM JOBS LINTERS MAKEFLAGS MAKELEVEL RUBY_SOURCE RUBY_TARBALL SUITES
+                   TESTOPTS TESTS TO]
                 .to_h { [_1, nil] }
                 .merge("GIT_CONFIG_GLOBAL" => File::NULL, "GIT_CONFIG_NOSYSTEM" => "1", "GIT_EDITOR" => "true",
                        "GIT_AUTHOR_NAME" => "Test", "GIT_AUTHOR_EMAIL" => "test@example.com",
