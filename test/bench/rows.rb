@@ -1,0 +1,51 @@
+# frozen_string_literal: true
+
+require_relative "declarations"
+
+# What `make bench` measures. The loops use `while`, which adds the least to the operation.
+module Bench
+  GENERAL = 1.005
+  SWITCH = 1.03
+
+  hook("call") { trace(:call) }
+  hook("newobj") { BenchNative.hook_allocation }
+  hook("GVL", within_stock: true) { BenchNative.hook_gvl }
+  hook("fiber_switch") { trace(:fiber_switch) }
+  hook("fiber_call, fiber_return", on_stock: false) { trace(:fiber_call, :fiber_return) }
+
+  def self.identity(value) = value
+
+  # Two threads wake each other in turn. Neither is the main thread, which is never M:N.
+  def self.hand_off(count)
+    queues = [Queue.new << :turn, Queue.new]
+    threads = queues.permutation.map do |mine, other|
+      Thread.new(count / 2) { |turns| other << mine.pop while (turns -= 1) >= 0 }
+    end
+    threads.each(&:join)
+  end
+
+  row "method-call", batch: 10_000, limit: GENERAL, hooks: ["call"] do |count|
+    identity(count) while (count -= 1) >= 0
+  end
+
+  row "allocation", batch: 50_000, limit: GENERAL, hooks: ["newobj"] do |count|
+    _ = [count] while (count -= 1) >= 0
+  end
+
+  row "gvl-release", batch: 5000, limit: SWITCH, hooks: ["GVL"] do |count|
+    BenchNative.release_gvl(count)
+  end
+
+  row "hand-off", batch: 2000, limit: SWITCH, hooks: ["GVL"] do |count|
+    hand_off(count)
+  end
+
+  row "hand-off-mn", batch: 2000, limit: SWITCH, hooks: ["GVL"], env: { "RUBY_MN_THREADS" => "1" } do |count|
+    hand_off(count)
+  end
+
+  row "fiber-switch", batch: 4000, limit: SWITCH, hooks: ["fiber_switch", "fiber_call, fiber_return"] do |count|
+    fiber = Fiber.new { Fiber.yield while (count -= 2) >= 1 }
+    fiber.resume while count >= 1
+  end
+end
