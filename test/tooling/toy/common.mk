@@ -1,13 +1,25 @@
 # The targets of CRuby's that the tools use. The file `actions` records what was done.
 
-all: vm.o gc.o
+all: vm.o gc.o prelude.o
 
-%.o: ../src/%.c
+%.o: $(srcdir)/%.c
 	@! grep error $<
 	@echo compile $*.c >>actions
 	@cp $< $@
 
-prepare-gems:
+# As in CRuby, a miniprelude.c in the source hides the one that the build makes.
+prelude.o: miniprelude.c
+	@cp $(firstword $(wildcard $(srcdir)/miniprelude.c) miniprelude.c) $@
+
+miniprelude.c: $(srcdir)/trace_point.rb
+	@$(BASERUBY) --disable-gems -e 'print ARGF.read' $< >$@
+
+common-srcs: miniprelude.c
+	@touch .revision.time
+
+prepare-gems: update-gems
+
+update-gems:
 	@echo 'This would download gems.'; false
 
 extract-gems:
@@ -16,8 +28,8 @@ extract-gems:
 install: all prepare-gems
 	@echo install >>actions
 	@mkdir -p $(prefix)/bin
-	@cp vm.o gc.o ../src/revision.h $(prefix)
-	@for name in ruby gem bundle rdbg irb; do cp ../src/command.sh $(prefix)/bin/$$name; done
+	@cp vm.o gc.o prelude.o $(srcdir)/revision.h $(prefix)
+	@for name in ruby gem bundle rdbg irb; do cp $(srcdir)/command.sh $(prefix)/bin/$$name; done
 
 test-all:
 	@echo "test-all $$RUBY_MN_THREADS $(TESTS)" >>actions
