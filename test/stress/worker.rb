@@ -13,7 +13,7 @@ module Stress
     # How often each is chosen, against the others.
     WEIGHTS = {
       release_gvl: 40, pass: 40, compute: 10, nap: 10, lock: 20, enter_monitor: 20, wait_for_condvar: 10,
-      use_queue: 20, use_pipe: 10, start_thread: 10, time_out: 5, walk_fibers: 15, message_ractor: 10,
+      use_queue: 20, use_pipe: 10, start_thread: 10, time_out: 5, walk_fibers: 30, message_ractor: 10,
       change_hooks: 3, collect_garbage: 1, fork_child: 1
     }.freeze
     ACTIVITIES = WEIGHTS.keys.freeze
@@ -94,7 +94,7 @@ module Stress
 
     def walk_fibers
       walk = FiberEventWalk.new(@random.rand(1 << 32), meddle: @random.rand(2).zero?)
-      walk.run(@random.rand(400))
+      walk.run(@random.rand(800))
     ensure
       @crew.walks << walk if walk
     end
