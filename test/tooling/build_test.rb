@@ -141,7 +141,7 @@ class BuildTest < ToolingTest
   end
 
   def test_help_lists_every_target
-    targets = box.read("Makefile")[/^\.PHONY:(.*)/, 1].split
+    targets = box.read("Makefile").gsub("\\\n", "")[/^\.PHONY:(.*)/, 1].split
     assert_equal targets.sort, assert_make("help").scan(/^make (\S+)/).flatten.sort
   end
 end

@@ -1,0 +1,53 @@
+# frozen_string_literal: true
+
+require "test_helper"
+require_relative "sandbox"
+
+class CheckEachTest < ToolingTest
+  PASS = "echo 1 tests, 1 assertions, 0 failures, 0 errors, 0 skips"
+  FAIL = "printf '  1) Failure:\\nTestVM#%s [test_vm.rb:1]:\\n" \
+         "1 tests, 1 assertions, 1 failures, 0 errors, 0 skips\\n' ${FAILING:-test_mended}; false"
+
+  def setup
+    assert_make "apply"
+    box.commit("Mend the VM", "vm.c" => "mended\n", "test/test_vm.rb" => "def test_mended\nend\n")
+    box.commit("Add to the GC", "gc.c" => "more\n", "test/test_gc.rb" => "def test_more\nend\n")
+    assert_make "export"
+    box.write("patches/3.4.5/series", "# Fixes\nmend-the-vm.patch\n# Features\nadd-to-the-gc.patch\n")
+    box.env["TOY_TEST_ALL"] = "if grep -q mended ../src/vm.c; then #{PASS}; else #{FAIL}; fi"
+  end
+
+  def test_a_fix_fails_first_and_what_has_passed_is_not_run_again
+    assert_match(/these failed: test_mended\n.*^2 passed, 0 failed\n\z/m, assert_make("check-each"))
+    assert_equal %w[test_vm test_vm test_gc], runs
+    assert_equal 2, assert_make("check-each").scan("passed before").size
+    assert_equal 3, runs.size
+  end
+
+  def test_a_range
+    assert_includes assert_make("check-each", "FROM=the-gc", "TO=2"), "1 passed, 0 failed"
+    assert_equal %w[test_gc], runs
+    refute_make %w[check-each FROM=the], "FROM=the does not name one patch"
+    refute_make %w[check-each TO=3], "TO=3 does not name one patch"
+    refute_make %w[check-each FROM=2 TO=1], "FROM comes after TO"
+  end
+
+  def test_a_fix_whose_test_passes_without_it
+    box.env["TOY_TEST_ALL"] = PASS
+    refute_make %w[check-each], "no new test of mend-the-vm.patch fails without the fix"
+  end
+
+  def test_a_fix_without_which_only_another_test_fails
+    box.env["FAILING"] = "test_other"
+    refute_make %w[check-each], "no new test of mend-the-vm.patch fails without the fix"
+  end
+
+  def test_a_patch_whose_tests_fail
+    box.env["TOY_TEST_ALL"] = FAIL
+    2.times { refute_make %w[check-each], "the tests of mend-the-vm.patch fail" }
+  end
+
+  private
+
+  def runs = box.read("build/3.4.5/each/obj/actions").scan(%r{test/(\w+)\.rb}).flatten
+end

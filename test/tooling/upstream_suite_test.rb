@@ -1,0 +1,34 @@
+# frozen_string_literal: true
+
+require "test_helper"
+require_relative "sandbox"
+
+class UpstreamSuiteTest < ToolingTest
+  def test_no_failure_needs_no_stock
+    assert_includes assert_make("test-all"), "test-all has no failure"
+    refute box.exist?("build/3.4.5/stock")
+  end
+
+  def test_a_failure_that_stock_has_too
+    fail_tests ours: %w[TestA#test_a], stock: %w[TestA#test_a]
+    assert_includes assert_make("test-all"), "fails on stock too: TestA#test_a\n"
+  end
+
+  def test_a_failure_of_ours_alone
+    fail_tests ours: %w[TestA#test_a TestB#test_b], stock: %w[TestA#test_a]
+    refute_make %w[test-all], "stock does not have:\n  TestB#test_b\n  See"
+  end
+
+  def test_a_runner_that_breaks
+    refute_make ["test-all", "TOY_TEST_ALL=true"], "printed no count"
+    refute_make ["test-all", "TOY_TEST_ALL=echo 3 tests, 0 failures; false"], "named no failing test"
+  end
+
+  private
+
+  def fail_tests(ours:, stock:)
+    box.env["TOY_TEST_ALL"] = "case $PWD in */stock/obj) set #{stock.join(" ")} ;; *) set #{ours.join(" ")} ;; esac; " \
+                              "printf '  1) Failure:\\n%s [test_x.rb:1]:\\n' \"$@\"; " \
+                              "echo \"9 tests, $# failures\"; false"
+  end
+end
