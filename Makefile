@@ -30,10 +30,10 @@ btest: build ## The same for the bootstrap tests
 test-all test-spec btest:
 	@$(tool)/upstream-suite $@
 
-test-clients: build stock ## Run real gems, and an extension compiled against stock
+test-clients: build stock ## Run real gems, and an extension compiled against stock [CLIENTS=]
 	@$(tool)/test-clients
 
-bench: build stock ## Measure ours beside stock
+bench: build stock ## Measure ours beside stock [ROWS= MEASURE=]
 	@$(tool)/bench
 
 stress: build ## Run seeded random workloads through the validators [DURATION= SEED=]
@@ -63,7 +63,7 @@ check-debug: ## Run the tests and the stress rounds with the VM's assertions on 
 check-asan: ## Run the series' tests under AddressSanitizer
 	@$(tool)/check-asan
 
-check-upstream: ## Run each fix's tests on another Ruby, to see whether it has the fault
+check-upstream: ## Run each fix's tests on another Ruby, to see whether it has the fault [UPSTREAM_RUBY=]
 	@$(tool)/check-upstream
 
 check-submodule: ## Build HEAD from a git checkout of Ruby, in a scratch clone
