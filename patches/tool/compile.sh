@@ -36,7 +36,9 @@ forget_extensions_if_changed() {
   echo "$extensions" >"$home/obj/.extensions"
 }
 
+# compile [ARGUMENT OF MAKE...]
+# shellcheck disable=SC2120
 compile() {
   forget_extensions_if_changed
-  cruby_make "$home/obj" -j"$jobs"
+  cruby_make "$home/obj" -j"$jobs" "$@"
 }
