@@ -22,7 +22,7 @@ privately=(unshare --mount --propagation private --pid --fork --kill-child --mou
 
 # require_chroot TARGET: stops unless a chroot can be made. Sets $mirror.
 require_chroot() {
-  ((EUID == 0)) || die "debootstrap and chroot need root" "Run \`sudo make $1\`."
+  ((EUID == 0)) || die "debootstrap and chroot need root" "Run \`sudo make $1\` in a clone of its own, as root will own build/."
   "$tool/packages" chroot
   mirror=$(debian_mirror)
   [[ -n $mirror ]] || die "apt knows no Debian archive" "Run this on Debian, after \`apt-get update\`."

@@ -19,7 +19,7 @@ find_host_ruby() {
     [[ -z $host_ruby ]] || return 0
   done < <(type -ap ruby || true)
   die "building needs a host Ruby, 3.0 or later, to regenerate the VM's built-in code" \
-    "There is none on PATH or in rbenv. Install your system's Ruby, or run \`rbenv install $base\` first."
+    "There is none on PATH or in rbenv. Install your system's Ruby, or one from \`rbenv install --list\`."
 }
 
 # ruby-build expects the source under the package's name. It is really src/, beside obj/, because

@@ -3,7 +3,7 @@
 # The words that rows.rb is written in.
 module Bench
   Row = Struct.new(:name, :batch, :limit, :hooks, :env, :body)
-  Hook = Struct.new(:name, :on_stock, :within_stock, :body)
+  Hook = Struct.new(:name, :on_stock, :within_stock, :limit, :body)
 
   def self.rows = @rows ||= {}
   def self.hooks = @hooks ||= {}
@@ -19,8 +19,9 @@ module Bench
   # The block subscribes for the rest of the process.
   #   on_stock      false if stock lacks the event
   #   within_stock  true if it may add no more instructions than it adds on stock
-  def self.hook(name, on_stock: true, within_stock: false, &body)
-    hooks[name] = Hook.new(name, on_stock, within_stock, body)
+  #   limit         the most that ours may take with it, of its instructions without it
+  def self.hook(name, on_stock: true, within_stock: false, limit: nil, &body)
+    hooks[name] = Hook.new(name, on_stock, within_stock, limit, body)
   end
 
   def self.trace(*events) = TracePoint.new(*events) { nil }.enable

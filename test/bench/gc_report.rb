@@ -4,11 +4,9 @@
 # Reports a thousand and a million GC runs to a File at PATH, each in a process of its own, and
 # fails if the longer report needs more than the shorter one.
 
-SIZES = [1000, 1_000_000].freeze
-# The kernel counts resident pages in batches. One byte for each row would be four times this.
-RSS_MARGIN_KIB = 256
+require_relative "memory"
 
-def status_kib(field) = Integer(File.read("/proc/self/status")[/^#{field}:\s*(\d+)/, 1])
+SIZES = [1000, 1_000_000].freeze
 
 # The peak's growth in KiB, the objects made and the GC runs, during the block.
 def cost
@@ -23,9 +21,8 @@ def cost
 end
 
 def measure(rows, path)
-  3.times { GC.start } # makes every object old, so that a minor run has little to mark
-  GC::Profiler.enable
-  rows.times { GC.start(full_mark: false) }
+  start_profiler
+  collect(rows)
   figures = File.open(path, "w") { |file| cost { GC::Profiler.report(file) } }
   written = File.foreach(path).count - 2
   abort "error: the report has #{written} rows, not #{rows}" unless written == rows

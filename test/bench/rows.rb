@@ -6,12 +6,14 @@ require_relative "declarations"
 module Bench
   GENERAL = 1.005
   SWITCH = 1.03
+  RECORDS = 1000
 
   hook("call") { trace(:call) }
   hook("newobj") { BenchNative.hook_allocation }
   hook("GVL", within_stock: true) { BenchNative.hook_gvl }
   hook("fiber_switch") { trace(:fiber_switch) }
   hook("fiber_call, fiber_return", on_stock: false) { trace(:fiber_call, :fiber_return) }
+  hook("GC::Profiler", limit: 1.01) { GC::Profiler.enable }
 
   def self.identity(value) = value
 
@@ -24,11 +26,20 @@ module Bench
     threads.each(&:join)
   end
 
+  # Stock reports only while it is enabled, so the runs that its garbage starts add a few rows.
+  def self.report(rows, sink)
+    unless GC::Profiler.enabled?
+      GC::Profiler.enable
+      RECORDS.times { GC.start(full_mark: false) }
+    end
+    (rows / RECORDS).times { GC::Profiler.report(sink) }
+  end
+
   row "method-call", batch: 10_000, limit: GENERAL, hooks: ["call"] do |count|
     identity(count) while (count -= 1) >= 0
   end
 
-  row "allocation", batch: 50_000, limit: GENERAL, hooks: ["newobj"] do |count|
+  row "allocation", batch: 50_000, limit: GENERAL, hooks: ["newobj", "GC::Profiler"] do |count|
     _ = [count] while (count -= 1) >= 0
   end
 
@@ -47,5 +58,13 @@ module Bench
   row "fiber-switch", batch: 4000, limit: SWITCH, hooks: ["fiber_switch", "fiber_call, fiber_return"] do |count|
     fiber = Fiber.new { Fiber.yield while (count -= 2) >= 1 }
     fiber.resume while count >= 1
+  end
+
+  row "gc-report", batch: RECORDS, limit: 1 do |count|
+    File.open(File::NULL, "w") { |file| report(count, file) }
+  end
+
+  row "gc-report-sink", batch: RECORDS, limit: 1 do |count|
+    report(count, @sink ||= Class.new { def write(line) = line.size }.new)
   end
 end

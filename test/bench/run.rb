@@ -26,7 +26,7 @@ module Bench
     def instructions
       counts = count_instructions
       table("Instructions for one operation: median of #{Subject::REPEATS} (spread)", counts)
-      verdicts = @cases.filter_map { |row, hook| hook ? hook_verdict(counts, row, hook) : idle_verdict(counts, row) }
+      verdicts = @cases.filter_map { |row, hook| verdict(counts, row, hook) }
       puts "", "Targets"
       verdicts.each { |met, text| puts "#{met ? "met   " : "MISSED"}  #{text}" }
       missed = verdicts.count { |met, _| !met }
@@ -62,6 +62,17 @@ module Bench
       end
       workers.each(&:join)
       counts
+    end
+
+    def verdict(counts, row, hook)
+      return idle_verdict(counts, row) unless hook
+
+      hook.limit ? cost_verdict(counts, row, hook) : hook_verdict(counts, row, hook)
+    end
+
+    def cost_verdict(counts, row, hook)
+      ratio = counts.fetch([@ours, row, hook]).median / counts.fetch([@ours, row, nil]).median
+      [ratio <= hook.limit, "#{row.name}, #{hook.name}: #{format("%.4f", ratio)} of ours without it, at most #{hook.limit}"]
     end
 
     def idle_verdict(counts, row)

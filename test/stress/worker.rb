@@ -4,6 +4,7 @@ require "io/wait"
 require "monitor"
 require "timeout"
 require "fiber/event_walk"
+require_relative "profiler_user"
 
 module Stress
   # One thread's random walk among the activities of the round.
@@ -14,7 +15,7 @@ module Stress
     WEIGHTS = {
       release_gvl: 40, pass: 40, compute: 10, nap: 10, lock: 20, enter_monitor: 20, wait_for_condvar: 10,
       use_queue: 20, use_pipe: 10, start_thread: 10, time_out: 5, walk_fibers: 30, message_ractor: 10,
-      change_hooks: 3, collect_garbage: 1, fork_child: 1
+      change_hooks: 3, collect_garbage: 1, profile_gc: 2, fork_child: 1
     }.freeze
     ACTIVITIES = WEIGHTS.keys.freeze
     # Ruby allows these in the main Ractor alone.
@@ -98,6 +99,8 @@ module Stress
     ensure
       @crew.walks << walk if walk
     end
+
+    def profile_gc = @crew.errors.concat(ProfilerUser.new(@random).run)
 
     def fork_child
       status = undisturbed do

@@ -24,6 +24,13 @@ class CheckEachTest < ToolingTest
     assert_equal 3, runs.size
   end
 
+  def test_a_patch_marked_optimized_is_compiled_so_with_and_without_its_fix
+    box.write("patches/3.4.5/series", "# Fixes\nmend-the-vm.patch # optimized\r\n# Features\nadd-to-the-gc.patch\n")
+    assert_make "check-each", "FROM=2"
+    assert_make "check-each", "TO=1"
+    assert_equal 2, box.read("build/3.4.5/each/obj/actions").scan("compile vm.c -O2").size
+  end
+
   def test_a_range
     assert_includes assert_make("check-each", "FROM=the-gc", "TO=2"), "1 passed, 0 failed"
     assert_equal %w[test_gc], runs

@@ -91,7 +91,7 @@ module InstallTests
     box.script(box.outside("rbenv/versions/2.7.8/bin/ruby"),
                %(exec #{RbConfig.ruby} -e 'RUBY_VERSION = "2.7.8"' "$@"))
     assert_runs "rbenv", "rehash"
-    refute_make "install", "needs a host Ruby, 3.0 or later", "rbenv install 3.4.5"
+    refute_make "install", "needs a host Ruby, 3.0 or later", "rbenv install --list"
 
     box.script(box.outside("rbenv/versions/3.3.0/bin/ruby"), %(exec #{RbConfig.ruby} "$@"))
     assert_runs "rbenv", "install", "--keep", DEFINITION

@@ -19,6 +19,13 @@ class UpstreamSuiteTest < ToolingTest
     refute_make %w[test-all], "stock does not have:\n  TestB#test_b\n  See"
   end
 
+  def test_a_file_that_does_not_load_beside_a_failure_that_stock_has
+    fail_tests ours: %w[TestA#test_a], stock: %w[TestA#test_a]
+    error = "/a/src/test/b/test_b.rb: cannot load such file -- b (Test::Unit::ProxyError)"
+    box.env["TOY_TEST_ALL"] = "case $PWD in */stock/obj) ;; *) echo '#{error}' ;; esac; #{box.env["TOY_TEST_ALL"]}"
+    refute_make %w[test-all], "stock does not have:\n  test/b/test_b.rb does not load\n"
+  end
+
   def test_a_runner_that_breaks
     refute_make ["test-all", "TOY_TEST_ALL=true"], "printed no count"
     refute_make ["test-all", "TOY_TEST_ALL=echo 3 tests, 0 failures; false"], "named no failing test"
