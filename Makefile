@@ -6,7 +6,7 @@ tool := patches/tool
 .NOTPARALLEL:
 .PHONY: build stock install dist test test-all test-spec btest test-clients stress bench apply export status \
   upstream check-patches check-each check-debug check-asan check-upstream check-submodule check-chroot \
-  check-install check-dist lint help
+  check-install check-dist check-gc lint help
 
 build: ## Build the work tree as build/bin/ruby, applying the series first if it has changed
 	@$(tool)/build
@@ -62,6 +62,9 @@ check-debug: ## Run the tests and the stress rounds with the VM's assertions on 
 
 check-asan: ## Run the series' tests under AddressSanitizer
 	@$(tool)/check-asan
+
+check-gc: ## Run the GC's tests with GC_PROFILE_MORE_DETAIL, and with the modular GC
+	@$(tool)/check-gc
 
 check-upstream: ## Run each fix's tests on another Ruby, to see whether it has the fault [UPSTREAM_RUBY=]
 	@$(tool)/check-upstream

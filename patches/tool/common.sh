@@ -45,7 +45,7 @@ ruby=$build/bin/ruby$suffix
 # FLAVOR names another build of the work tree, with the flags of configure-flags-FLAVOR.txt.
 flavor=${FLAVOR:-}
 if [[ -n $flavor ]]; then
-  [[ -f $tool/configure-flags-$flavor.txt ]] || die "there is no flavor '$flavor'" "Set FLAVOR to debug or asan, or unset it."
+  [[ -f $tool/configure-flags-$flavor.txt ]] || die "there is no flavor '$flavor'" "Set FLAVOR to debug, asan or gc, or unset it."
   obj=$tree/$flavor/obj
   ruby=$tree/$flavor/install/bin/ruby
 fi
