@@ -72,7 +72,8 @@ module Bench
 
     def cost_verdict(counts, row, hook)
       ratio = counts.fetch([@ours, row, hook]).median / counts.fetch([@ours, row, nil]).median
-      [ratio <= hook.limit, "#{row.name}, #{hook.name}: #{format("%.4f", ratio)} of ours without it, at most #{hook.limit}"]
+      text = "#{row.name}, #{hook.name}: #{format("%.4f", ratio)} of ours without it, at most #{hook.limit}"
+      [ratio <= hook.limit, text]
     end
 
     def idle_verdict(counts, row)

@@ -36,7 +36,9 @@ module Stress
     def read
       records = GC::Profiler.raw_data(limit: 20) || []
       records.each { @errors << "GC::Profiler has a false record: #{_1}" unless whole?(_1) }
-      records.each_cons(2) { @errors << "GC::Profiler has #{_2} after #{_1}" unless in_order?(_1, _2) }
+      records.each_cons(2) do |earlier, later|
+        @errors << "GC::Profiler has #{later} after #{earlier}" unless in_order?(earlier, later)
+      end
     end
 
     def whole?(record)
@@ -51,7 +53,9 @@ module Stress
 
     def follow
       Thread.handle_interrupt(Object => :never) do
-        follower = Thread.new { Thread.handle_interrupt(Object => :immediate) { GC::Profiler.report(self, follow: true) } }
+        follower = Thread.new do
+          Thread.handle_interrupt(Object => :immediate) { GC::Profiler.report(self, follow: true) }
+        end
         2.times { collect || Thread.pass }
         follower.kill.join
       end
