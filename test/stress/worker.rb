@@ -53,6 +53,7 @@ module Stress
     def change_hooks = undisturbed { ThreadEvents::Hook.add(ThreadEvents::Hook::ALL, 0).tap { pass }.remove }
     def collect_garbage = GC.start(full_mark: @random.rand(4).zero?, immediate_sweep: @random.rand(2).zero?)
     def undisturbed(&) = Thread.handle_interrupt(Object => :never, &)
+    def interruptible(&) = Thread.handle_interrupt(Object => :immediate, &)
 
     def wait_for_condvar
       @crew.condvar.signal
@@ -63,10 +64,14 @@ module Stress
       @random.rand(2).zero? ? @crew.queue.push(true, timeout: moment) : @crew.queue.pop(timeout: moment)
     end
 
+    # An exception while IO.pipe makes its IOs has it close a descriptor that the GC closes again later,
+    # when it may be another pipe's. Stock does the same.
     def use_pipe
-      IO.pipe do |reader, writer|
-        reader.wait_readable(moment)
-        with_thread(-> { 5.times { writer.write(".") && Thread.pass } }) { reader.read(5) }
+      undisturbed do
+        IO.pipe do |reader, writer|
+          interruptible { reader.wait_readable(moment) }
+          with_thread(-> { 5.times { writer.write(".") && Thread.pass } }) { reader.read(5) }
+        end
       end
     end
 
@@ -78,7 +83,7 @@ module Stress
     def with_thread(work)
       undisturbed do
         thread = Thread.new(&work)
-        Thread.handle_interrupt(Object => :immediate) { yield thread }
+        interruptible { yield thread }
       ensure
         thread.join
       end
