@@ -11,6 +11,8 @@ open_archive() {
   local apt=$scratch/apt-$2 keyring=/usr/share/keyrings/debian-archive-keyring.gpg
   apt_options=(-o "Dir::Etc::sourcelist=$apt/sources.list" -o "Dir::Etc::sourceparts=$apt/parts"
     -o "Dir::State::lists=$apt/lists" -o "Dir::Cache=$apt/cache" -o "APT::Sandbox::User=$(id -un)")
+  # A source tarball must match our own checksum, so a mirror or a snapshot of any age will do.
+  [[ $1 != deb-src ]] || apt_options+=(-o Acquire::Check-Valid-Until=false)
   mkdir -p "$apt"/{parts,lists/partial,cache/archives/partial} && cd "$apt" || return
   echo "$1 [signed-by=$keyring target=Packages,Sources] $mirror $2 main" >sources.list
   apt-get "${apt_options[@]}" update
