@@ -14,6 +14,13 @@ class UpstreamSuiteTest < ToolingTest
     assert_includes assert_make("test-all"), "fails on stock too: TestA#test_a\n"
   end
 
+  def test_stock_runs_only_what_failed
+    fail_tests ours: %w[TestA#test_a B::TestB#test_b?], stock: %w[TestA#test_a B::TestB#test_b?]
+    assert_make "test-all", "TESTOPTS=-x '/(c|d)/'"
+    assert_equal %w[-x /(c|d)/ --name=/^(B::TestB.test_b.|TestA.test_a)$/],
+                 box.read("build/3.4.5/stock/obj/options").split.last(3)
+  end
+
   def test_a_failure_of_ours_alone
     fail_tests ours: %w[TestA#test_a TestB#test_b], stock: %w[TestA#test_a]
     refute_make %w[test-all], "stock does not have:\n  TestB#test_b\n  See"

@@ -31,7 +31,11 @@ install: all prepare-gems
 	@cp vm.o gc.o prelude.o $(srcdir)/revision.h $(prefix)
 	@for name in ruby gem bundle rdbg irb; do cp $(srcdir)/command.sh $(prefix)/bin/$$name; done
 
+# As upstream's do, these recipes quote make's own arguments, and give TESTOPTS to the shell.
+TESTOPTS = $(RUBY_TESTOPTS)
 test-all:
+	@: --script-args='--make-flags="$(MAKEFLAGS)"'
+	@printf '%s\n' $(TESTOPTS) >options
 	@echo "test-all $$RUBY_MN_THREADS $(TESTS)" >>actions
 	@eval "$${TOY_TEST_ALL:-echo 10 tests, 20 assertions, 0 failures, 0 errors, 1 skips}"
 
