@@ -24,11 +24,13 @@ class CheckEachTest < ToolingTest
     assert_equal 3, runs.size
   end
 
-  def test_a_patch_marked_optimized_is_compiled_so_with_and_without_its_fix
-    box.write("patches/3.4.5/series", "# Fixes\nmend-the-vm.patch # optimized\r\n# Features\nadd-to-the-gc.patch\n")
-    assert_make "check-each", "FROM=2"
-    assert_make "check-each", "TO=1"
-    assert_equal 2, box.read("build/3.4.5/each/obj/actions").scan("compile vm.c -O2").size
+  def test_a_marked_patch_has_its_own_build_with_and_without_its_fix
+    box.write("patches/3.4.5/series", "# Fixes\nmend-the-vm.patch # optimized\r\n" \
+                                      "# Features\nadd-to-the-gc.patch # debug\n")
+    assert_make "check-each"
+    assert_equal [%w[test_vm test_vm], %w[test_gc]], [runs("each/optimized"), runs("each/debug")]
+    refute_includes box.read("build/3.4.5/each/optimized/obj/.configured"), "-O0"
+    assert_includes box.read("build/3.4.5/each/debug/obj/.configured"), "VM_CHECK_MODE"
   end
 
   def test_a_range
@@ -56,5 +58,5 @@ class CheckEachTest < ToolingTest
 
   private
 
-  def runs = box.read("build/3.4.5/each/obj/actions").scan(%r{test/(\w+)\.rb}).flatten
+  def runs(build = "each") = box.read("build/3.4.5/#{build}/obj/actions").scan(%r{test/(\w+)\.rb}).flatten
 end

@@ -4,7 +4,7 @@ all: vm.o gc.o prelude.o
 
 %.o: $(srcdir)/%.c
 	@! grep error $<
-	@echo compile $*.c $(optflags) >>actions
+	@echo compile $*.c >>actions
 	@cp $< $@
 
 # As in CRuby, a miniprelude.c in the source hides the one that the build makes.
