@@ -1,0 +1,46 @@
+# frozen_string_literal: true
+
+require "json"
+require "vmscope/cli/dump_command"
+
+module VMScope
+  module CLI
+    # vmscope report
+    class Report < DumpCommand
+      def initialize
+        super
+        @limit = 10
+      end
+
+      private
+
+      def usage = <<~TEXT
+        report [--json | --html] [--limit N] [-o FILE] FILE
+
+        Says where the time went in a dump: the slowest spans, what they waited for, and who held the GVL.
+      TEXT
+
+      def options(parser)
+        parser.on("--json", "Write JSON") { choose(:json) }
+        parser.on("--html", "Write one page with a timeline, which works offline") { choose(:html) }
+        parser.on("--limit N", /\A[1-9]\d{0,8}\z/, "Show N rows of each list (#{@limit})") { |n| @limit = n.to_i }
+        super
+      end
+
+      def choose(format)
+        raise UsageError, "give --json or --html, not both" if @format && @format != format
+
+        @format = format
+      end
+
+      def write(dump, io)
+        report = VMScope::Report.new(dump, limit: @limit)
+        case @format
+        when :json then io.puts(JSON.pretty_generate(report.to_h))
+        when :html then Page.write(dump, report, io)
+        else io.puts(report.to_s)
+        end
+      end
+    end
+  end
+end
