@@ -1,0 +1,37 @@
+# frozen_string_literal: true
+
+require_relative "replay"
+
+module VMScope
+  class Report
+    # A dump as stretches of time in which a thread stays in one of ThreadTime's states.
+    class Intervals < Replay
+      # Yields thread_id, state, from_ns, to_ns, detail, location_id and waker_id, in order of to_ns.
+      # A thread's intervals are not empty, and leave no gap between its first READY and its end.
+      #
+      #   state       detail                                 location_id, or 0
+      #   :running    why it then let go of the GVL, or nil  where it let go
+      #   :gc         :collecting or :stopped                what allocated
+      #   :gvl_wait   nil
+      #   :blocked    the reason, or :unknown                where it blocked
+      #
+      # waker_id is the thread that ended a :blocked interval, or nil.
+      def self.each(dump, &block)
+        new(dump, block).run
+        nil
+      end
+
+      def initialize(dump, block)
+        super(dump)
+        @block = block
+      end
+
+      private
+
+      def leave(lane, time, _next_state, waker)
+        state = lane.state
+        @block.call(lane.id, state, lane.since, time, lane.detail, lane.location, waker) if state && time > lane.since
+      end
+    end
+  end
+end
