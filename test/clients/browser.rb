@@ -1,0 +1,153 @@
+# frozen_string_literal: true
+
+require "json"
+require "tmpdir"
+
+# A headless Chromium with one tab, driven through the DevTools protocol on a pair of pipes.
+# CHROMIUM names the program, where it is not `chromium`.
+class Browser
+  class Error < StandardError; end
+
+  FLAGS = %w[--headless --remote-debugging-pipe --no-first-run --disable-background-networking --disable-sync
+             --disable-component-update --disable-quic --no-proxy-server --disable-smooth-scrolling
+             --use-angle=swiftshader --enable-unsafe-swiftshader].freeze
+  PATIENCE = 60
+
+  # What the page has logged as an error or thrown, and every address that it has asked for.
+  attr_reader :errors, :requests
+
+  def initialize
+    @folder = Dir.mktmpdir("chromium")
+    @serial = 0
+    launch
+    tab = call("Target.createTarget", url: "about:blank").fetch(:targetId)
+    @session = call("Target.attachToTarget", targetId: tab, flatten: true).fetch(:sessionId)
+    %w[Page Runtime Log Network].each { |domain| call("#{domain}.enable") }
+  end
+
+  # Chromium ends when its pipe closes. Its children have the other pipe open until they end too.
+  def close
+    @commands.close
+    @replies.read
+    Process.wait(@pid)
+    FileUtils.rm_rf(@folder)
+  end
+
+  def visit(url, width: 1280, height: 1000, scheme: "light", scale: 1)
+    call("Page.navigate", url: "about:blank")
+    wait_for("location.href === 'about:blank'")
+    call("Emulation.setDeviceMetricsOverride", width:, height:, deviceScaleFactor: scale, mobile: false)
+    self.scheme = scheme
+    @errors = []
+    @requests = []
+    @loaded = false
+    call("Page.navigate", url:)
+    receive until @loaded
+  end
+
+  def scheme=(value)
+    call("Emulation.setEmulatedMedia", features: [{ name: "prefers-color-scheme", value: }])
+  end
+
+  def evaluate(expression)
+    reply = call("Runtime.evaluate", expression:, returnByValue: true, awaitPromise: true)
+    raise Error, "#{expression}: #{reply[:exceptionDetails]}" if reply[:exceptionDetails]
+
+    reply[:result][:value]
+  end
+
+  def wait_for(expression)
+    deadline = Process.clock_gettime(Process::CLOCK_MONOTONIC) + PATIENCE
+    until evaluate("Boolean(#{expression})")
+      raise Error, "never true: #{expression} #{errors}" if Process.clock_gettime(Process::CLOCK_MONOTONIC) > deadline
+
+      sleep 0.02
+    end
+  end
+
+  # Returns once whatever the page had planned to draw is drawn.
+  def settle = evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+  # The text of each matching element that is shown.
+  def texts(selector)
+    evaluate("[...document.querySelectorAll(#{selector.to_json})].filter(e => e.checkVisibility()).map(e => e.textContent)")
+  end
+
+  # Scrolls to the first matching element that has this text, and gives its place in the window.
+  def box(selector, text = "")
+    evaluate(<<~JS)
+      {
+        const found = [...document.querySelectorAll(#{selector.to_json})].find(e => e.textContent.includes(#{text.to_json}));
+        found.scrollIntoView({ block: "nearest" });
+        found.getBoundingClientRect().toJSON();
+      }
+    JS
+  end
+
+  def click(selector, text = "")
+    place = box(selector, text)
+    click_at([place[:x] + (place[:width] / 2.0), place[:y] + (place[:height] / 2.0)])
+  end
+
+  def click_at(point, **) = drag(point, point, **)
+  def hover(point) = mouse("mouseMoved", point)
+  def wheel(point, **) = mouse("mouseWheel", point, deltaX: 0, deltaY: 0, **)
+
+  def drag(from, to, **options)
+    hover(from)
+    mouse("mousePressed", from, button: "left", clickCount: 1, **options)
+    mouse("mouseMoved", to, button: "left", buttons: 1, **options) unless from == to
+    mouse("mouseReleased", to, button: "left", clickCount: 1, **options)
+  end
+
+  def press(*keys)
+    keys.each do |key|
+      call("Input.dispatchKeyEvent", type: "keyDown", key:, text: key.size == 1 ? key : "")
+      call("Input.dispatchKeyEvent", type: "keyUp", key:)
+    end
+    settle
+  end
+
+  def screenshot = call("Page.captureScreenshot").fetch(:data).unpack1("m")
+
+  private
+
+  def launch
+    commands, @commands = IO.pipe
+    @replies, replies = IO.pipe
+    flags = Process.euid.zero? ? [*FLAGS, "--no-sandbox"] : FLAGS
+    @pid = spawn(ENV.fetch("CHROMIUM", "chromium"), *flags, "--user-data-dir=#{@folder}",
+                 3 => commands, 4 => replies, %i[out err] => File.join(@folder, "log"))
+    [commands, replies].each(&:close)
+    @replies.set_encoding("UTF-8").timeout = PATIENCE
+  end
+
+  def mouse(type, point, **)
+    call("Input.dispatchMouseEvent", type:, x: point[0], y: point[1], **)
+    settle
+  end
+
+  def call(method, **params)
+    id = @serial += 1
+    @commands.write({ id:, method:, params:, sessionId: @session }.compact.to_json, "\0")
+    reply = receive until reply&.[](:id) == id
+    reply.fetch(:result) { raise Error, "#{method}: #{reply[:error]}" }
+  end
+
+  def receive
+    text = @replies.gets("\0", chomp: true) or raise Error, "Chromium ended:\n#{File.read(File.join(@folder, "log"))}"
+    JSON.parse(text, symbolize_names: true).tap { |message| note(message) }
+  end
+
+  def note(message)
+    case message
+    in { method: "Page.frameNavigated", params: { frame: { url: } } } then @blank = url == "about:blank"
+    in { method: "Page.loadEventFired" } then @loaded = !@blank
+    in { method: "Network.requestWillBeSent", params: { request: { url: } } } then @requests << url
+    in { method: "Runtime.exceptionThrown" | "Page.javascriptDialogOpening" } |
+       { method: "Runtime.consoleAPICalled", params: { type: "error" } } |
+       { method: "Log.entryAdded", params: { entry: { level: "error" } } } then @errors << message[:params]
+    else nil
+    end
+  end
+end
