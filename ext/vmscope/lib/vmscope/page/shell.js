@@ -1,0 +1,61 @@
+// Reading the page's data, and putting it into elements. Text from the data only ever becomes text nodes.
+/* exported byId, element, duration, count, plural, percent, firstIndex, row, start */
+
+const byId = (id) => document.getElementById(id);
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+const NUMBER_FORMAT = new Intl.NumberFormat("en");
+const count = (number) => NUMBER_FORMAT.format(number);
+const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+const percent = (part, whole) => `${(whole && (100 * part) / whole).toFixed(1)}%`;
+
+// Three significant digits, or as many as tell apart two times that differ by `resolution`.
+function duration(ns, resolution) {
+  if (ns === 0) return "0";
+  const [size, unit] = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"]].find(([least]) => ns >= least) ?? [1, "ns"];
+  const digits = Math.ceil(Math.log10(size / Math.max(1, resolution ?? ns / 100)) - 1e-9);
+  return `${(ns / size).toFixed(Math.max(0, digits))} ${unit}`;
+}
+
+// The first index in low...high that passes the test, or high. All after it must pass too.
+function firstIndex(low, high, test) {
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (test(middle)) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+// A table row, whose cells take their classes from the table's headings. With `choose`, it can be clicked.
+function row(table, cells, choose) {
+  const headings = table.tHead.rows[0].cells;
+  const contents = choose ? cells.with(0, element("button", { title: cells[0] }, cells[0])) : cells;
+  return element("tr", { onclick: choose }, ...contents.map((cell, i) => element("td", { className: headings[i].className }, cell)));
+}
+
+function unpack(id) {
+  const text = atob(byId(id).textContent);
+  byId(id).remove();
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate")));
+}
+
+// Calls `build` with the data, and with a function that gives the next of the numbers.
+async function start(build) {
+  const data = await unpack("data").json();
+  const bytes = new Uint8Array(await unpack("numbers").arrayBuffer());
+  let position = 0;
+  build(data, () => {
+    let number = 0;
+    while (bytes[position] > 127) number = (number + (bytes[position++] & 127)) * 128;
+    return number + bytes[position++];
+  });
+  document.body.ariaBusy = "false";
+}
