@@ -33,7 +33,7 @@ module VMScope
         2
       rescue Error => e
         complain(e)
-        1
+        e.is_a?(Failure) ? e.status : 1
       end
 
       private

@@ -9,6 +9,16 @@ module VMScope
     # A mistake in the command line.
     class UsageError < Error; end
 
+    # An error with an exit status of its own.
+    class Failure < Error
+      attr_reader :status
+
+      def initialize(message, status)
+        super(message)
+        @status = status
+      end
+    end
+
     # A subcommand. It defines #usage, #options(parser) and #run(operands), which returns the exit status.
     class Command
       def call(argv)

@@ -17,6 +17,7 @@ module VMScope
 
         path = operands.fetch(0)
         output = Output.new(@output, input: path)
+        RubyVM::YJIT.enable if defined?(RubyVM::YJIT)
         dump = Dump.load(path)
         output.write { |io| write(dump, io) }
         0

@@ -6,6 +6,9 @@ module VMScope
   module CLI
     # Where a subcommand writes: standard output for nil or "-", or else a file, which is replaced whole or not at all.
     class Output
+      # The system's words, without Ruby's function and path.
+      def self.strerror(error) = SystemCallError.new(nil, error.errno).message
+
       # Refuses a bad path at once, before any work is done. It is safe to change directory afterwards.
       def initialize(path, input: nil)
         @name = path == "-" ? nil : path
@@ -56,7 +59,7 @@ module VMScope
       rescue Errno::EPIPE
         raise
       rescue SystemCallError => e
-        raise Error, "cannot write #{@name || "to standard output"}: #{SystemCallError.new(nil, e.errno).message}"
+        raise Error, "cannot write #{@name || "to standard output"}: #{Output.strerror(e)}"
       end
     end
   end
