@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "replay"
+require "vmscope/report/replay"
 
 module VMScope
   class Report

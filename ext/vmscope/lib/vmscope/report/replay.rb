@@ -61,7 +61,7 @@ module VMScope
         case kind
         when :gc_enter then pause(lane, time, :collecting, first)
         when :gc_stop then pause(lane, time, :stopped, 0)
-        when :gc_exit, :gc_continue then shift(lane, time, lane.before_gc) if lane.state == :gc
+        when :gc_exit, :gc_continue then go_on(lane, time, kind == :gc_exit ? :collecting : :stopped)
         end
         mark(lane, time, kind, first, second)
       end
@@ -87,6 +87,12 @@ module VMScope
       def pause(lane, time, detail, location)
         lane.before_gc = lane.state unless lane.state == :gc
         shift(lane, time, :gc, detail, location)
+      end
+
+      def go_on(lane, time, detail)
+        # The dump began within this pause.
+        pause(lane, lane.since, detail, 0) if lane.state == :running && lane.since == @dump.start_ns
+        shift(lane, time, lane.before_gc) if lane.state == :gc
       end
 
       def shift(lane, time, state, detail = nil, location = 0)

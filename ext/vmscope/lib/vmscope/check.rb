@@ -1,0 +1,51 @@
+# frozen_string_literal: true
+
+require "vmscope"
+require "vmscope/check/rule"
+require "vmscope/check/states"
+require "vmscope/check/causes"
+require "vmscope/check/pauses"
+require "vmscope/check/fibers"
+require "vmscope/check/spans"
+
+module VMScope
+  # Validates a dump against the guarantees of the VM's events, in one pass. After a violation each
+  # rule goes on from the event as it stands, so that one fault gives few errors.
+  class Check
+    private_constant :Rule, :States, :Causes, :Pauses, :Fibers, :Spans
+
+    # A line for each violation, in order of time.
+    attr_reader :errors
+
+    def initialize(dump)
+      @dump = dump
+      @errors = []
+      @time = dump.start_ns
+      @states = States.new(dump) { |thread_id, message| complain(thread_id, message) }
+      # States comes last, so that the others see the state before each event.
+      @rules = [Causes, Pauses, Fibers, Spans].map do |rule|
+        rule.new(dump, @states) { |thread_id, message| complain(thread_id, message) }
+      end << @states
+      dump.each_event { |time, kind, thread_id, first, second| check(time, kind, thread_id, first, second) }
+      @errors.freeze
+    end
+
+    private
+
+    def check(time, kind, thread_id, first, second)
+      previous = @time
+      @time = time
+      complain(thread_id, "#{kind} is #{previous - time} ns earlier than what came before") if time < previous
+      complain(thread_id, "#{kind} is after the end of the dump") if time > @dump.end_ns
+      return complain(thread_id, "#{kind} is of a thread that the dump does not list") unless @states.of(thread_id)
+
+      @rules.each { |rule| rule.check(kind, thread_id, first, second) }
+    end
+
+    def complain(thread_id, message)
+      name = @dump.threads[thread_id]&.name
+      seconds = format("%.9f", Rational(@time - @dump.start_ns, 1_000_000_000))
+      @errors << "#{seconds} s, thread #{thread_id}#{" #{name.inspect}" if name}: #{message}"
+    end
+  end
+end

@@ -1,0 +1,34 @@
+# frozen_string_literal: true
+
+module VMScope
+  # The stretches of a dump in which a fiber is on its thread's nesting.
+  class DumpFibers
+    # Yields thread, fiber, depth, from and to, in order of +to+. An end that is missing is taken to
+    # be the dump's or the thread's.
+    def self.each(dump, &block) = new(dump, block).run
+
+    def initialize(dump, block)
+      @dump = dump
+      @block = block
+      @stacks = Hash.new { |stacks, thread| stacks[thread] = [] }
+    end
+
+    def run
+      @dump.each_event do |time, kind, thread, fiber, depth|
+        case kind
+        when :fiber_call then @stacks[thread] << [fiber, depth, time]
+        when :fiber_return then @block.call(thread, *(@stacks[thread].pop || [fiber, depth, @dump.start_ns]), time)
+        when :exited then unwind(thread, time)
+        end
+      end
+      @stacks.keys.each { |thread| unwind(thread, @dump.end_ns) } # rubocop:disable Style/HashEachMethods
+    end
+
+    private
+
+    def unwind(thread, time)
+      @stacks.delete(thread)&.reverse_each { |fiber, depth, from| @block.call(thread, fiber, depth, from, time) }
+    end
+  end
+  private_constant :DumpFibers
+end

@@ -1,0 +1,101 @@
+# frozen_string_literal: true
+
+module VMScope
+  # The spans and the GC pauses of a dump, each with both of its ends.
+  class DumpOutline
+    LOST_NAME = "(name lost)"
+
+    # +from+ is the time of the begin event, so the lead-in lies before it. An end that is missing
+    # is taken to be the dump's or the thread's, and makes the span partial. +fiber+ is nil for the root.
+    class Span
+      attr_reader :name, :thread, :fiber, :from, :lead_in
+      attr_accessor :to, :partial, :lead_in_from, :lead_in_to
+
+      def initialize(name, thread, fiber, from, lead_in)
+        @name = name || LOST_NAME
+        @thread = thread
+        @fiber = fiber
+        @from = @to = @lead_in_from = @lead_in_to = from
+        @lead_in = lead_in
+        @partial = true
+      end
+
+      def wall = to - from + lead_in
+    end
+
+    # +location+ is where the pause's run began. +run+ and +major+ are nil if the pause has no end.
+    class Pause
+      attr_reader :thread, :from
+      attr_accessor :to, :location, :run, :major, :span
+
+      def initialize(thread, from, to, location)
+        @thread = thread
+        @from = from
+        @to = to
+        @location = location
+      end
+
+      def ns = to - from
+    end
+
+    # +begun+ has a span for each span_begin, and +pauses+ a pause for each gc_enter, in their order.
+    # +inherited+ has the spans that began before the dump, in the order of their ends.
+    attr_reader :begun, :inherited, :pauses
+
+    def initialize(dump)
+      @dump = dump
+      @begun = []
+      @inherited = []
+      @pauses = []
+      @open_spans = {}
+      @open_pauses = {}
+      @exits = {}
+      @fibers = Hash.new { |stacks, thread| stacks[thread] = [] }
+      dump.each_event { |time, kind, thread, first, second| step(time, kind, thread, first, second) }
+      @begun.each { |span| span.to = [@exits.fetch(span.thread, dump.end_ns), span.from].max if span.partial }
+    end
+
+    # A span comes after those around it.
+    def spans = @inherited.reverse + @begun
+
+    # Whether the thread switches fibers.
+    def fibers?(thread) = @fibers.key?(thread)
+
+    private
+
+    def step(time, kind, thread, first, second)
+      case kind
+      when :span_begin then @begun << (@open_spans[first] = new_span(first, thread, time, second))
+      when :span_end then end_span(time, thread, first)
+      when :gc_enter then @pauses << (@open_pauses[thread] = Pause.new(thread, time, @dump.end_ns, first))
+      when :gc_exit then end_pause(time, thread, first, second)
+      when :fiber_call then @fibers[thread].push(first)
+      when :fiber_return then @fibers[thread].pop
+      when :exited then @exits[thread] = time
+      end
+    end
+
+    def new_span(id, thread, from, lead_in)
+      Span.new(@dump.span_name(id), thread, (@fibers[thread].last if fibers?(thread)), from, lead_in)
+    end
+
+    def end_span(time, thread, id)
+      if (span = @open_spans.delete(id))
+        span.partial = false
+      else
+        @inherited << (span = new_span(id, thread, @dump.start_ns, 0))
+      end
+      span.to = time
+    end
+
+    def end_pause(time, thread, run, major)
+      pause = @open_pauses.delete(thread) or return
+      previous = @pauses[-2]
+      pause.location = previous.location if pause.location.zero? && previous&.run == run
+      pause.to = time
+      pause.run = run
+      pause.major = major
+    end
+  end
+  private_constant :DumpOutline
+end

@@ -1,0 +1,25 @@
+# frozen_string_literal: true
+
+module VMScope
+  # Lays out ranges of time on rows, so that none on one row overlap.
+  module DumpRows
+    # Yields each item with the first row that is free at its start, so an inner one lies below an outer one.
+    def self.each(items)
+      busy = [] #: Array[[Integer, Integer]]
+      free = [] #: Array[Integer]
+      in_order(items).each do |item|
+        while (first = busy.first) && first[0] <= item.from
+          busy.shift
+          free.insert(free.bsearch_index { |row| row < first[1] } || free.size, first[1])
+        end
+        row = free.pop || busy.size
+        busy.insert(busy.bsearch_index { |to, _| to > item.to } || busy.size, [item.to, row])
+        yield item, row
+      end
+    end
+
+    # By start, and the longest first.
+    def self.in_order(items) = items.sort { |one, other| (one.from - other.from).nonzero? || (other.to - one.to) }
+  end
+  private_constant :DumpRows
+end

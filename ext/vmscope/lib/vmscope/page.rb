@@ -1,0 +1,48 @@
+# frozen_string_literal: true
+
+require "vmscope"
+require "vmscope/page/lanes"
+require "vmscope/page/shell"
+require "vmscope/report"
+
+module VMScope
+  # A dump and its report as one HTML page that works offline: the findings, the slowest spans and a timeline.
+  class Page
+    def self.write(dump, report, io) = new(dump, report).write(io)
+    private_class_method :new
+
+    def initialize(dump, report)
+      @dump = dump
+      @report = report
+    end
+
+    def write(io)
+      lanes = PageLanes.new(@dump)
+      summary = @report.to_h
+      data = { **lanes.to_h, length: @dump.end_ns - @dump.start_ns, facts: ReportWords.window(summary),
+                             slowest: summary[:slowest_spans].map { |span| span(span) }, **tables(summary) }
+      shell = PageShell.new(File.join(File.dirname(__FILE__), "page", "report"), %w[lanes.js timeline.js report.js])
+      shell.write(io, title: ReportWords.plain(@dump.command), data:, numbers: lanes.numbers,
+                      findings: @report.findings, nothing: ReportWords::NO_FINDINGS)
+    end
+
+    private
+
+    # The page counts from the start of the dump, as the clock's own values can be too large for JavaScript.
+    def span(span)
+      { name: ReportWords.plain(span[:name]), thread: span[:thread][:id], heading: ReportWords.span(span, @dump.start_ns),
+        from: span[:from_ns] - @dump.start_ns, to: span[:to_ns] - @dump.start_ns, time: span[:time],
+        parts: span[:parts].map { |part| part(part, span[:name]) }, other: span[:other_ns] }
+    end
+
+    def part(part, within)
+      { ns: part[:ns], state: part[:state], text: ReportWords.part(part, within),
+        meanwhile: part[:meanwhile].map { |inner| part(inner, part[:span]) } }
+    end
+
+    def tables(summary)
+      { spanNames: summary[:span_names].map { |row| row.merge(name: ReportWords.plain(row[:name])) },
+        holders: summary[:gvl_holders].map { |part| { ns: part[:ns], text: ReportWords.holder(part) } } }
+    end
+  end
+end

@@ -1,0 +1,80 @@
+# frozen_string_literal: true
+
+require "vmscope/dump/fibers"
+require "vmscope/dump/outline"
+require "vmscope/dump/rows"
+require "vmscope/dump/sites"
+require "vmscope/page/track"
+require "vmscope/report"
+
+module VMScope
+  # A dump as the tracks of the timeline. A bar's kind is an index into a table of [type, detail].
+  #
+  #   type                            detail                 first         second
+  #   running, gc, gvl_wait, blocked  as Report::Intervals'  site          the waker's lane + 1, or 0
+  #   span                            partial, or nil        name's index  lead-in
+  #   fiber                           nil                    fiber's id    depth
+  #   pause                           major or minor         site          the collector's lane
+  class PageLanes
+    # One thread's tracks. Spans are by row, and fibers by depth.
+    Lane = Struct.new(:index, :states, :spans, :fibers)
+
+    def initialize(dump)
+      @dump = dump
+      @lanes = dump.threads.keys.sort.each_with_index.to_h { |id, index| [id, Lane.new(index, new_track, [], {})] }
+      @sites = DumpSites.new(dump)
+      @kinds = []
+      @kind_indexes = Hash.new { |indexes, type| indexes[type] = {} }
+      @names = {}
+      @pauses = []
+      read
+    end
+
+    # Each track is given by its number of bars, and the bars are in #numbers in the same order.
+    def to_h
+      lanes = @lanes.map do |id, lane|
+        thread = @dump.threads.fetch(id)
+        { id:, name: thread.name && ReportWords.plain(thread.name), ractor: thread.ractor, tracks: tracks(lane).map(&:size) }
+      end
+      { kinds: @kinds, names: @names.keys.map { |name| ReportWords.plain(name) }, pauses: @pauses.map(&:size), lanes:,
+        sites: @sites.to_a.map { |site| site && ReportWords.location(site) } }
+    end
+
+    def numbers = (@pauses + @lanes.values.flat_map { |lane| tracks(lane) }).map(&:bytes).join
+
+    private
+
+    def new_track = PageTrack.new(@dump.start_ns)
+    def tracks(lane) = [lane.states, *lane.spans, *lane.fibers.sort.map(&:last)]
+    def kind(type, detail = nil) = @kind_indexes[type][detail] ||= (@kinds << [type, detail]).size - 1
+
+    def read
+      Report::Intervals.each(@dump) do |id, state, from, to, detail, location, waker|
+        woken_by = waker ? @lanes.fetch(waker).index + 1 : 0
+        @lanes.fetch(id).states.add(from, to, kind(state, detail), @sites.number(location), woken_by)
+      end
+      DumpFibers.each(@dump) do |id, fiber, depth, from, to|
+        (@lanes.fetch(id).fibers[depth] ||= new_track).add(from, to, kind(:fiber), fiber, depth)
+      end
+      outline = DumpOutline.new(@dump)
+      outline.spans.group_by(&:thread).each { |id, spans| add_spans(@lanes.fetch(id).spans, spans) }
+      add_pauses(outline.pauses)
+    end
+
+    def add_spans(tracks, spans)
+      DumpRows.each(spans) do |span, row|
+        kind = kind(:span, span.partial ? :partial : nil)
+        (tracks[row] ||= new_track).add(span.from, span.to, kind, @names[span.name] ||= @names.size, span.lead_in)
+      end
+    end
+
+    def add_pauses(pauses)
+      DumpRows.each(pauses) do |pause, row|
+        kind = kind(:pause, pause.major ? :major : :minor)
+        site = @sites.number(pause.location)
+        (@pauses[row] ||= new_track).add(pause.from, pause.to, kind, site, @lanes.fetch(pause.thread).index)
+      end
+    end
+  end
+  private_constant :PageLanes
+end

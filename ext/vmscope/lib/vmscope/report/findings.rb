@@ -1,0 +1,71 @@
+# frozen_string_literal: true
+
+require "vmscope/report/finding"
+
+module VMScope
+  class Report
+    # Chooses what the report leads with: the main causes in the slow spans of each name, and then
+    # whatever else held up the program as a whole.
+    class Findings
+      MOST = 5
+      # A span's second or third cause is told if it has this share of the span's time.
+      SPAN_SHARE = Rational(1, 5)
+      # A cause in the whole program is told if its time is this share of the dump's length.
+      PROGRAM_SHARE = Rational(1, 20)
+
+      def initialize(dump, tracks, parts)
+        @length = dump.end_ns - dump.start_ns
+        @tracks = tracks
+        @parts = parts
+      end
+
+      def list(groups, program)
+        found = groups.max_by(MOST, &:slow_mean).flat_map { |group| in_spans(group) }
+        found = found.max_by(MOST) { |finding| Rational(finding[:ns], finding[:count]) }
+        told = found.map { |finding| finding.values_at(:state, :cause) }
+        found + in_program(program, told)
+      end
+
+      private
+
+      def in_spans(group)
+        slow = group.slow
+        wall_ns = slow.sum(&:wall)
+        first, *others = causes(Breakdown.of_spans(@tracks, slow))
+        [*first, *others.select { |cause| cause.ns >= wall_ns * SPAN_SHARE }].map do |cause|
+          opening = "#{subject(group, slow.size)}, #{ReportWords.percent(cause.ns, wall_ns)} of it"
+          cause.to_h(opening, span: group.name, count: slow.size, wall_ns:)
+        end
+      end
+
+      def subject(group, slow)
+        all = group.spans.size
+        took = "took #{ReportWords.duration(group.slow_mean)}#{" on average" if slow > 1}"
+        return "#{ReportWords.quote(group.name)} #{took}" if all == 1
+
+        which = slow == all ? "all" : "the slowest #{"#{ReportWords.count(slow)} " if slow > 1}of"
+        "#{ReportWords.quote(group.name)}: #{which} #{ReportWords.count(all)} #{took}"
+      end
+
+      def in_program(program, told)
+        causes(program).filter_map do |cause|
+          next if !contention?(*cause.kind) || told.include?(cause.kind) || cause.ns < @length * PROGRAM_SHARE
+
+          opening = "In #{ReportWords.duration(@length)}, threads spent #{ReportWords.duration(cause.ns)}"
+          cause.to_h(opening, span: nil, count: 1, wall_ns: @length)
+        end
+      end
+
+      # Outside a span, any other wait may be that of an idle thread.
+      def contention?(state, cause) = %w[gc gvl_wait].include?(state) || cause == "mutex"
+
+      def causes(breakdown)
+        groups = breakdown.shares.group_by { |share| share.activity.state }.values.flat_map do |shares|
+          shares.group_by { |share| share.activity.cause }.values
+        end
+        groups.map { |shares| Finding.new(@parts, breakdown, shares) }.sort_by { |finding| -finding.ns }
+      end
+    end
+    private_constant :Findings
+  end
+end

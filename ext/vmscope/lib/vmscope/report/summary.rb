@@ -1,0 +1,84 @@
+# frozen_string_literal: true
+
+require "vmscope/dump/outline"
+require "vmscope/dump/sites"
+require "vmscope/report/breakdown"
+require "vmscope/report/findings"
+require "vmscope/report/parts"
+require "vmscope/report/span_group"
+require "vmscope/report/totals"
+require "vmscope/report/tracks"
+
+module VMScope
+  class Report
+    # Works out Report#to_h. Only the rows that are shown are broken down.
+    class Summary
+      VERSION = 1
+      PARTS = 6
+
+      def initialize(dump, limit)
+        @dump = dump
+        @limit = limit
+        @outline = DumpOutline.new(dump)
+        @tracks = Tracks.new(dump, @outline)
+        @parts = Parts.new(dump, @tracks.sites)
+        @spans = @outline.spans
+        @groups = SpanGroup.all(@spans)
+      end
+
+      def to_h
+        program = Breakdown.of_threads(@tracks, @dump.threads.keys, @dump.start_ns, @dump.end_ns)
+        waits = program.shares.select { |share| share.activity.state == :gvl_wait }
+        { version: VERSION, process:, window:, findings: Findings.new(@dump, @tracks, @parts).list(@groups, program),
+          slowest_spans: @spans.max_by(@limit, &:wall).map { |span| span(span) },
+          span_names: @groups.max_by(@limit) { |group| group.percentile(99) }.map { |group| span_name(group) },
+          gvl_holders: @parts.list(program, @limit, waits), gc:, threads: }
+      end
+
+      private
+
+      def process
+        { pid: @dump.pid, command: @dump.command, ruby: @dump.ruby, started_at: @dump.started_at.getutc.strftime("%FT%T.%LZ") }
+      end
+
+      def window
+        { start_ns: @dump.start_ns, end_ns: @dump.end_ns, events: @dump.event_count, dropped_events: @dump.dropped_events,
+          spans: @spans.size, span_names: @groups.size, threads: @dump.threads.size }
+      end
+
+      def span(span)
+        parts = @parts.list(Breakdown.of_spans(@tracks, [span]), PARTS)
+        { name: span.name, thread: @parts.thread(span.thread), from_ns: span.from - span.lead_in, to_ns: span.to,
+          lead_in_ns: span.lead_in, partial: span.partial, time: Totals.of_spans(@tracks, [span]), parts:,
+          other_ns: span.wall - parts.sum { |part| part[:ns] } }
+      end
+
+      def span_name(group)
+        { name: group.name, count: group.spans.size, p50_ns: group.percentile(50), p90_ns: group.percentile(90),
+          p99_ns: group.percentile(99), max_ns: group.percentile(100),
+          **Totals.of_spans(@tracks, group.spans).except(:blocked_by) }
+      end
+
+      def gc
+        pauses = @outline.pauses
+        runs = pauses.select(&:run).group_by(&:run)
+        { runs: runs.size, major_runs: runs.count { |_, steps| steps.any?(&:major) }, pauses: pauses.size,
+          pause_ns: pauses.sum(&:ns), longest: pauses.max_by(@limit, &:ns).map { |pause| pause(pause) } }
+      end
+
+      def pause(pause)
+        { from_ns: pause.from, ns: pause.ns, major: pause.major == true, thread: @parts.thread(pause.thread),
+          span: pause.span, location: @parts.location(@tracks.sites.number(pause.location)) }
+      end
+
+      def threads
+        all = @dump.threads.values.map do |thread|
+          time = Totals.of_thread(@tracks, thread.id, @dump.start_ns, @dump.end_ns)
+          { id: thread.id, name: thread.name, ractor: thread.ractor, time: }
+        end
+        all.max_by(@limit) { |thread| thread[:time][:wall_ns] - thread[:time][:blocked_ns] }
+      end
+    end
+    private_constant :Summary
+  end
+end

@@ -1,0 +1,103 @@
+# frozen_string_literal: true
+
+module VMScope
+  class Report
+    # A report for a terminal.
+    class Text
+      STATES = %i[running_ns gvl_wait_ns gc_ns blocked_ns].freeze
+      STATE_HEADINGS = ["running", "GVL wait", "GC", "blocked"].freeze
+      # A part with less than this share of its span goes with the rest.
+      LEAST_SHARE = Rational(1, 200)
+
+      def initialize(report)
+        @report = report
+      end
+
+      def to_s
+        sections = { "Findings" => findings, "Slowest spans" => @report[:slowest_spans].flat_map { span(_1) },
+                     "Spans by name" => span_names, "Time waited for the GVL, by holder" => holders,
+                     "GC" => gc, "Busiest threads" => threads, "Dump" => facts }
+        sections.reject { |_, lines| lines.empty? }
+                .map { |title, lines| "#{title}\n#{lines.map { |line| "  #{line}\n" }.join}" }.join("\n")
+      end
+
+      private
+
+      def time(nanoseconds) = ReportWords.duration(nanoseconds)
+      def start = @report[:window][:start_ns]
+
+      def findings
+        return [ReportWords::NO_FINDINGS] if @report[:findings].empty?
+
+        @report[:findings].map.with_index(1) { |finding, number| "#{number}. #{finding[:text]}" }
+      end
+
+      def span(span)
+        wall = span[:to_ns] - span[:from_ns]
+        parts = span[:parts].select { |part| part[:ns] >= wall * LEAST_SHARE }
+        rest = wall - parts.sum { |part| part[:ns] }
+        ["#{time(wall).rjust(7)}  #{ReportWords.span(span, start)}", *parts.flat_map { |part| part(part, span[:name], wall) },
+         *(share(rest, wall, "all else") if rest.positive? && rest >= wall * LEAST_SHARE)]
+      end
+
+      def part(part, within, wall)
+        meanwhile = part[:meanwhile].select { |inner| inner[:ns] * 20 >= part[:ns] }.map do |inner|
+          "#{" " * 21}which spent #{time(inner[:ns])} #{ReportWords.part(inner, part[:span])}"
+        end
+        [share(part[:ns], wall, ReportWords.part(part, within)), *meanwhile]
+      end
+
+      def share(nanoseconds, wall, words)
+        "#{time(nanoseconds).rjust(12)} #{ReportWords.percent(nanoseconds, wall).rjust(4)}  #{words}"
+      end
+
+      def span_names
+        table(["count", "p50", "p90", "p99", "max", *STATE_HEADINGS, "name"], @report[:span_names]) do |row|
+          [ReportWords.count(row[:count]), *row.values_at(:p50_ns, :p90_ns, :p99_ns, :max_ns).map { time(_1) },
+           *row.values_at(*STATES).map { ReportWords.percent(_1, row[:wall_ns]) }, ReportWords.plain(row[:name])]
+        end
+      end
+
+      def holders
+        table(%w[waited holder], @report[:gvl_holders]) { |part| [time(part[:ns]), ReportWords.holder(part)] }
+      end
+
+      def gc
+        gc = @report[:gc]
+        return [] if gc[:pauses].zero?
+
+        longest = table(["pause", "at", "run", "paid by"], gc[:longest]) { |pause| pause(pause) }
+        ["#{ReportWords.plural(gc[:runs], "run")} (#{ReportWords.count(gc[:major_runs])} major) took " \
+         "#{time(gc[:pause_ns])} in #{ReportWords.plural(gc[:pauses], "pause")}. The longest:", *longest]
+      end
+
+      def pause(pause)
+        place = pause[:location]&.then { |location| ", started at #{ReportWords.location(location)}" }
+        [time(pause[:ns]), ReportWords.moment(pause[:from_ns], start), pause[:major] ? "major" : "minor",
+         "#{ReportWords.actor(pause[:span], pause[:thread])}#{place}"]
+      end
+
+      def threads
+        table([*STATE_HEADINGS, "mostly", "thread"], @report[:threads]) do |thread|
+          [*thread[:time].values_at(*STATES).map { time(_1) }, thread[:time][:blocked_by].keys.first.to_s,
+           ReportWords.thread(thread).delete_prefix("thread ")]
+        end
+      end
+
+      def facts
+        process = @report[:process]
+        [ReportWords.plain("#{process[:command]}, on #{process[:ruby]}"), ReportWords.window(@report)]
+      end
+
+      # The last column is text of any length, and the others are set to the right.
+      def table(headings, items, &)
+        return [] if items.empty?
+
+        rows = [headings, *items.map(&)]
+        widths = rows.transpose[0..-2].map { |column| column.map(&:size).max }
+        rows.map { |row| row.zip(widths).map { |cell, width| cell.rjust(width || 0) }.join("  ") }
+      end
+    end
+    private_constant :Text
+  end
+end

@@ -1,0 +1,84 @@
+# frozen_string_literal: true
+
+module VMScope
+  class Report
+    # Ranges of time, which may overlap. A moment counts once for each range that it is in.
+    class Windows
+      def initialize
+        @steps = Hash.new(0)
+      end
+
+      def add(from, to, weight = 1)
+        @steps[from] += weight
+        @steps[to] -= weight
+      end
+
+      # Yields from, to and weight, in order and with no overlap.
+      def each
+        weight = from = 0
+        @steps.keys.sort!.each do |time|
+          yield from, time, weight if weight.positive?
+          weight += @steps[time]
+          from = time
+        end
+      end
+    end
+
+    # The activities of a thread, or of a GVL, one after another from the start of the dump.
+    class Track
+      def initialize(start, filler)
+        @ends = [start]
+        @activities = [filler]
+        @filler = filler
+      end
+
+      # Whatever lies before the end of the track is cut off.
+      def add(from, to, activity)
+        extend_to(from, @filler)
+        extend_to(to, activity)
+      end
+
+      def replace(since, old, new)
+        index = @ends.size
+        @activities[index] = new if @activities[index] == old while (index -= 1).positive? && @ends[index] > since
+      end
+
+      # Yields activity, from, to and weight for each piece of the track that is in the windows.
+      # The time taken is that of the pieces, however many windows cover each.
+      def each_piece(windows)
+        index = 0
+        windows.each do |from, to, weight|
+          index = seek(index, from)
+          while (finish = @ends[index]) && finish < to
+            yield @activities[index], from, finish, weight
+            from = finish
+            index += 1
+          end
+          yield @activities[index] || @filler, from, to, weight
+        end
+      end
+
+      private
+
+      def extend_to(time, activity)
+        return if time <= @ends[-1]
+
+        @ends << time
+        @activities << activity
+      end
+
+      # The first index from +index+ on that ends after +time+. It is most often near.
+      def seek(index, time)
+        stride = 1
+        while stride.positive?
+          finish = @ends[index + stride - 1]
+          passed = finish && finish <= time
+          index += stride if passed
+          stride = passed ? stride * 2 : stride / 2
+        end
+        index
+      end
+    end
+    private_constant :Windows, :Track
+  end
+end

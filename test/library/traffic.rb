@@ -1,0 +1,85 @@
+# frozen_string_literal: true
+
+require_relative "dump_builder"
+
+# Makes up a valid, seeded timeline of a busy server: threads that queue for the GVL, run spans and
+# fibers, collect garbage, block and wake each other.
+class Traffic
+  START = 1 << 50
+  REASONS = %i[preempted pass io io sleep mutex queue].freeze
+  WOKEN = %i[mutex queue].freeze
+
+  # +names+ is the number of span names, and +span_turns+ how many turns with the GVL a span takes, on average.
+  def self.builder(events:, seed: 1, threads: 8, names: 20, span_turns: 3)
+    builder = DumpBuilder.new(start_ns: START)
+    new(builder, Random.new(seed), threads, names, span_turns).fill(events)
+    builder
+  end
+
+  def initialize(builder, random, threads, names, span_turns)
+    @builder = builder
+    @random = random
+    @names = names
+    @span_turns = span_turns
+    @time = START
+    @events = @runs = 0
+    @blocked = (1..threads).map { [builder.thread(_1, name: "worker #{_1}", state: :suspended, reason: :io), :io] }
+    @ready = []
+    @spans = {}
+    @waits = {}
+    @locations = Array.new(200) { builder.location(["/app/models/m#{_1 % 20}.rb", _1 + 1, "Model#m#{_1}"]) }
+  end
+
+  def fill(events)
+    turn while @events < events
+  end
+
+  private
+
+  def chance(one_in) = @random.rand(one_in).zero?
+  def location = @locations.sample(random: @random)
+
+  def emit(kind, thread, first = nil, second = nil)
+    @events += 1
+    @builder.event(@time += 1 + @random.rand(chance(1000) ? 5_000_000 : 20_000), kind, thread, first, second)
+  end
+
+  def turn
+    wake(nil) if @ready.empty?
+    thread = @ready.shift
+    emit(:resumed, thread)
+    work(thread, @waits.delete(thread)&.then { @time - _1 } || 0)
+    wake(thread) while !@blocked.empty? && @random.rand < 0.45
+    release(thread, REASONS.sample(random: @random))
+  end
+
+  def wake(holder)
+    thread, reason = @blocked.shift
+    queue(thread, (holder if WOKEN.include?(reason)), !holder.nil?)
+  end
+
+  def queue(thread, waker, contended)
+    emit(:ready, thread, waker, contended)
+    @waits[thread] = @time if contended
+    @ready << thread
+  end
+
+  def work(thread, waited)
+    emit(:span_begin, thread, @spans[thread] = @builder.span("GET /#{@random.rand(@names)}"), waited) unless @spans[thread]
+    collect(thread) if chance(20)
+    %i[fiber_call fiber_return].each { emit(_1, thread, thread, 1) } if chance(10)
+    emit(:span_end, thread, @spans.delete(thread)) if chance(@span_turns)
+  end
+
+  def collect(thread)
+    emit(:gc_enter, thread, location)
+    emit(:gc_exit, thread, @runs += 1, chance(10))
+  end
+
+  def release(thread, reason)
+    emit(:suspended, thread, reason, reason == :preempted || chance(10) ? location : 0)
+    return queue(thread, nil, !@ready.empty?) if %i[preempted pass].include?(reason)
+
+    @blocked << [thread, reason]
+  end
+end
