@@ -1,17 +1,17 @@
 # frozen_string_literal: true
 
 require "vmscope"
-require "vmscope/check/rule"
-require "vmscope/check/states"
-require "vmscope/check/causes"
-require "vmscope/check/pauses"
-require "vmscope/check/fibers"
-require "vmscope/check/spans"
 
 module VMScope
   # Validates a dump against the guarantees of the VM's events, in one pass. After a violation each
   # rule goes on from the event as it stands, so that one fault gives few errors.
   class Check
+    require "vmscope/check/rule"
+    require "vmscope/check/states"
+    require "vmscope/check/causes"
+    require "vmscope/check/pauses"
+    require "vmscope/check/fibers"
+    require "vmscope/check/spans"
     private_constant :Rule, :States, :Causes, :Pauses, :Fibers, :Spans
 
     # A line for each violation, in order of time.

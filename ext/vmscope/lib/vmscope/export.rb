@@ -5,20 +5,22 @@ require "vmscope/dump/fibers"
 require "vmscope/dump/outline"
 require "vmscope/dump/rows"
 require "vmscope/dump/sites"
-require "vmscope/export/spans"
-require "vmscope/export/trace"
 require "vmscope/report"
 
 module VMScope
   # A dump as Trace Event JSON, which Perfetto and speedscope open. Each Ractor has a track of its
   # GVL's holders, and each thread has tracks of its states, its spans and its fibers.
   class Export
+    require "vmscope/export/spans"
+    require "vmscope/export/trace"
+
     def self.write(dump, io) = new(dump, io).write
     private_class_method :new
 
     def initialize(dump, io)
       @dump = dump
       @trace = Trace.new(dump, io)
+      @outline = DumpOutline.new(dump)
       @sites = DumpSites.new(dump)
       @labels = {}
       @held_until = Hash.new(0)
@@ -41,20 +43,19 @@ module VMScope
     def name(thread) = "thread #{thread}#{@dump.threads.fetch(thread).name&.then { |name| " (#{name})" }}"
 
     def add_threads
-      outline = DumpOutline.new(@dump)
-      spans = outline.spans.group_by(&:thread)
+      spans = @outline.spans.group_by(&:thread)
       @fiber_tracks = {}
       @state_tracks = @dump.threads.to_h do |thread, _|
         track = @trace.track(name(thread))
         Spans.rows(spans.fetch(thread, [])).each { |row| add_spans(@trace.track("#{name(thread)}: spans"), row) }
-        @fiber_tracks[thread] = @trace.track("#{name(thread)}: fibers") if outline.fibers?(thread)
+        @fiber_tracks[thread] = @trace.track("#{name(thread)}: fibers") if @outline.fibers?(thread)
         [thread, track]
       end
     end
 
     def add_spans(track, row)
       row.each do |span, depth|
-        label = @trace.label("span", span.name, lead_in_ns: span.lead_in.nonzero?, partial: span.partial || nil)
+        label = @trace.label("span", @outline.name(span), lead_in_ns: span.lead_in.nonzero?, partial: span.partial || nil)
         @trace.slice(track, label, span.from, span.to, depth)
       end
     end

@@ -1,14 +1,30 @@
 # frozen_string_literal: true
 
 require "vmscope"
-require "vmscope/report/intervals"
-require "vmscope/report/summary"
-require "vmscope/report/text"
+require "vmscope/dump/outline"
+require "vmscope/dump/sites"
 require "vmscope/report/words"
 
 module VMScope
   # Says where the time went in a dump. docs/reports.md describes each field.
   class Report
+    require "vmscope/report/activities"
+    require "vmscope/report/breakdown"
+    require "vmscope/report/finding"
+    require "vmscope/report/findings"
+    require "vmscope/report/intervals"
+    require "vmscope/report/parts"
+    require "vmscope/report/shares"
+    require "vmscope/report/span_group"
+    require "vmscope/report/span_stack"
+    require "vmscope/report/summary"
+    require "vmscope/report/text"
+    require "vmscope/report/totals"
+    require "vmscope/report/track"
+    require "vmscope/report/track_writer"
+    require "vmscope/report/tracks"
+    require "vmscope/report/windows"
+
     # +limit+ is the number of rows in each list.
     def initialize(dump, limit: 10)
       unless limit.is_a?(Integer) && limit.positive?

@@ -8,11 +8,11 @@ module VMScope
     # +from+ is the time of the begin event, so the lead-in lies before it. An end that is missing
     # is taken to be the dump's or the thread's, and makes the span partial. +fiber+ is nil for the root.
     class Span
-      attr_reader :name, :thread, :fiber, :from, :lead_in
+      attr_reader :name_index, :thread, :fiber, :from, :lead_in
       attr_accessor :to, :partial, :lead_in_from, :lead_in_to
 
-      def initialize(name, thread, fiber, from, lead_in)
-        @name = name || LOST_NAME
+      def initialize(name_index, thread, fiber, from, lead_in)
+        @name_index = name_index
         @thread = thread
         @fiber = fiber
         @from = @to = @lead_in_from = @lead_in_to = from
@@ -40,13 +40,16 @@ module VMScope
 
     # +begun+ has a span for each span_begin, and +pauses+ a pause for each gc_enter, in their order.
     # +inherited+ has the spans that began before the dump, in the order of their ends.
-    attr_reader :begun, :inherited, :pauses
+    # +names+ has nil, and then each name of a span once.
+    attr_reader :begun, :inherited, :pauses, :names
 
     def initialize(dump)
       @dump = dump
       @begun = []
       @inherited = []
       @pauses = []
+      @names = [nil]
+      @name_indexes = {}
       @open_spans = {}
       @open_pauses = {}
       @exits = {}
@@ -57,6 +60,8 @@ module VMScope
 
     # A span comes after those around it.
     def spans = @inherited.reverse + @begun
+
+    def name(span) = @names[span.name_index] || LOST_NAME
 
     # Whether the thread switches fibers.
     def fibers?(thread) = @fibers.key?(thread)
@@ -76,7 +81,9 @@ module VMScope
     end
 
     def new_span(id, thread, from, lead_in)
-      Span.new(@dump.span_name(id), thread, (@fibers[thread].last if fibers?(thread)), from, lead_in)
+      name = @dump.span_name(id) || LOST_NAME
+      name_index = @name_indexes[name] ||= (@names << name).size - 1
+      Span.new(name_index, thread, (@fibers[thread].last if fibers?(thread)), from, lead_in)
     end
 
     def end_span(time, thread, id)

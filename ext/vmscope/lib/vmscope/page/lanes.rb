@@ -25,7 +25,7 @@ module VMScope
       @sites = DumpSites.new(dump)
       @kinds = []
       @kind_indexes = Hash.new { |indexes, type| indexes[type] = {} }
-      @names = {}
+      @outline = DumpOutline.new(dump)
       @pauses = []
       read
     end
@@ -36,7 +36,7 @@ module VMScope
         thread = @dump.threads.fetch(id)
         { id:, name: thread.name && ReportWords.plain(thread.name), ractor: thread.ractor, tracks: tracks(lane).map(&:size) }
       end
-      { kinds: @kinds, names: @names.keys.map { |name| ReportWords.plain(name) }, pauses: @pauses.map(&:size), lanes:,
+      { kinds: @kinds, names: @outline.names.map { |name| name && ReportWords.plain(name) }, pauses: @pauses.map(&:size), lanes:,
         sites: @sites.to_a.map { |site| site && ReportWords.location(site) } }
     end
 
@@ -56,15 +56,14 @@ module VMScope
       DumpFibers.each(@dump) do |id, fiber, depth, from, to|
         (@lanes.fetch(id).fibers[depth] ||= new_track).add(from, to, kind(:fiber), fiber, depth)
       end
-      outline = DumpOutline.new(@dump)
-      outline.spans.group_by(&:thread).each { |id, spans| add_spans(@lanes.fetch(id).spans, spans) }
-      add_pauses(outline.pauses)
+      @outline.spans.group_by(&:thread).each { |id, spans| add_spans(@lanes.fetch(id).spans, spans) }
+      add_pauses(@outline.pauses)
     end
 
     def add_spans(tracks, spans)
       DumpRows.each(spans) do |span, row|
         kind = kind(:span, span.partial ? :partial : nil)
-        (tracks[row] ||= new_track).add(span.from, span.to, kind, @names[span.name] ||= @names.size, span.lead_in)
+        (tracks[row] ||= new_track).add(span.from, span.to, kind, span.name_index, span.lead_in)
       end
     end
 

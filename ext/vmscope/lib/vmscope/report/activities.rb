@@ -4,59 +4,66 @@ module VMScope
   class Report
     # What a thread's time goes on. +thread+ and +span+ are those of whoever is behind it: the GVL's
     # holder, the waker, or the thread itself. +let_go+ says why a holder let go at +site+.
-    # Activities that differ only in the thread of one span have the same +row+.
-    class Activity
-      attr_reader :state, :cause, :thread, :span, :site, :let_go
-      attr_accessor :row
+    Activity = Data.define(:state, :cause, :let_go, :thread, :span, :site)
 
-      def initialize(state, cause, thread, span, site, let_go) # rubocop:disable Metrics/ParameterLists
-        @state = state
-        @cause = cause
-        @thread = thread
-        @span = span
-        @site = site
-        @let_go = let_go
-      end
-
-      def woken? = state == :blocked && !thread.nil?
-    end
-
-    # Gives each distinct Activity a number, so that tracks hold only Integers.
+    # A dump has an activity for each interval, so they are not objects until they are shown. A key is
+    # an Activity's fields as the bits of one Integer, lowest first. Each distinct key has a small number.
     class Activities
-      # A track's GVL waits have no cause: the track of the Ractor's holders has that.
+      STATES = %i[running gc gvl_wait blocked].freeze
+      CAUSES = [nil, *%i[cpu gc handoff unknown preempted pass sleep io mutex queue condvar join process ractor native
+                         exit]].freeze
+      CODES = CAUSES.each_with_index.to_h.compare_by_identity.freeze
+      # A kind is a state with a cause.
+      KIND_MASK = 127
+      LET_GO_SHIFT = 7
+      THREAD_SHIFT = 12
+
+      def self.kind(state, cause) = (STATES.index(state) || 0) | (CODES.fetch(cause) << 2)
+      def self.state(kind) = STATES.fetch(kind & 3)
+      def self.cause(kind) = CAUSES.fetch((kind & KIND_MASK) >> 2)
+
+      # The numbers of three activities. A thread's own GVL waits have no cause: the track of the holders has that.
       WAITING = 0
       # No thread held the GVL, as the next one was still waking up.
       HANDOFF = 1
       # The thread did not exist, or the dump does not reach back that far.
       UNKNOWN = 2
 
-      ANY_THREAD = -1
+      attr_reader :keys
 
-      def initialize(dump)
-        @threads = [nil, ANY_THREAD, *dump.threads.keys].each_with_index.to_h
-        @spans = { nil => 0 }.compare_by_identity
-        @names = { nil => 0 }
-        @words = Hash.new { |words, word| words[word] = words.size }
-        @numbers = []
-        @all = []
-        [nil, :handoff, :unknown].each { |cause| number(:gvl_wait, cause, nil, nil) }
+      # In a key, a thread is its position counting from 1, and a span is the index of its name. 0 is none.
+      def initialize(thread_ids, span_names)
+        @thread_ids = [nil, *thread_ids]
+        @span_names = span_names
+        @span_shift = THREAD_SHIFT + @thread_ids.size.bit_length
+        @site_shift = @span_shift + span_names.size.bit_length
+        @thread_mask = (1 << @span_shift) - (1 << THREAD_SHIFT)
+        @span_mask = (1 << @site_shift) - (1 << @span_shift)
+        @keys = []
+        @numbers = {}
+        [nil, :handoff, :unknown].each { |cause| number(Activities.kind(:gvl_wait, cause)) }
       end
 
-      def [](number) = @all.fetch(number)
+      def number(key) = @numbers[key] ||= (@keys << key).size - 1
 
-      # This runs for each interval, so the key is one Integer. There are fewer than 32 words.
-      def number(state, cause, thread, span, site = 0, let_go = nil) # rubocop:disable Metrics/ParameterLists
-        key = ((@spans[span] ||= (@names[span] ||= @names.size)) * @threads.size) + @threads.fetch(thread)
-        key = (((((key * 32) + @words[state]) * 32) + @words[cause]) * 32) + @words[let_go]
-        (@numbers[site] ||= {})[key] ||= add(Activity.new(state, cause, thread, span, site, let_go))
-      end
+      # The parts of a key.
+      def actor_bits(thread, span) = (thread << THREAD_SHIFT) | (span << @span_shift)
+      def site_bits(site, let_go = nil) = site.zero? ? 0 : (site << @site_shift) | (CODES.fetch(let_go) << LET_GO_SHIFT)
 
-      private
+      def thread(key) = @thread_ids[(key & @thread_mask) >> THREAD_SHIFT]
+      def span(key) = (key & @span_mask) >> @span_shift
+      def site(key) = key >> @site_shift
+      def let_go(key) = CAUSES[(key >> LET_GO_SHIFT) & 31]
+      def waker(key) = (thread(key) if Activities.state(key) == :blocked)
 
-      def add(new)
-        merged = new.span && new.thread && new.thread != ANY_THREAD
-        new.row = merged ? number(new.state, new.cause, ANY_THREAD, new.span, new.site, new.let_go) : @all.size
-        (@all << new).size - 1
+      # Equal for the activities of one span, or else of one thread, and 0 if there is neither.
+      def owner(key) = (key & @span_mask).nonzero? || (key & @thread_mask)
+
+      # Equal for activities that differ only in which thread ran their span.
+      def row(key) = key.anybits?(@span_mask) && key.anybits?(@thread_mask) ? key | @thread_mask : key
+
+      def [](key)
+        Activity.new(Activities.state(key), Activities.cause(key), let_go(key), thread(key), @span_names[span(key)], site(key))
       end
     end
     private_constant :Activity, :Activities

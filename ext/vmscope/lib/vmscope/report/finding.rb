@@ -4,97 +4,92 @@ module VMScope
   class Report
     # One cause of lost time, with who and which line was most to blame for it.
     class Finding
-      # A line with less than this share of the time is not to blame.
-      SITE_SHARE = Rational(1, 20)
-
-      attr_reader :ns, :kind
+      # A line, or something that a waker did, is told if it has this share of the time.
+      LEAST_SHARE = Rational(1, 20)
 
       # +shares+ are those of the breakdown that have one state and one cause.
-      def initialize(parts, breakdown, shares)
+      def initialize(tracks, parts, breakdown, shares)
+        @tracks = tracks
+        @activities = tracks.activities
         @parts = parts
         @breakdown = breakdown
         @shares = shares
-        @ns = Share.total(shares)
-        activity = shares.fetch(0).activity
-        @kind = [@state = activity.state.to_s, @cause = activity.cause.to_s]
       end
+
+      def ns = @shares.total
+      def state = Activities.state(@shares.first).to_s
+      def cause = Activities.cause(@shares.first).to_s
 
       # The +opening+ is a sentence up to its last words, which say what the time went on.
       def to_h(opening, span:, count:, wall_ns:)
         guilty = culprit
-        site = site(guilty)
-        site = nil if site && Share.total(site) < ns * SITE_SHARE
-        by_span = sole_span(guilty)
-        by_thread = @parts.sole_thread(guilty) unless guilty.empty?
-        location = @parts.location(site.fetch(0).activity.site) if site
-        sentences = ["#{opening} #{doing}", blame(guilty, by_span, by_thread, span), site && place(site), meanwhile]
-        { text: "#{sentences.compact.join(". ")}.", cause: @cause, state: @state, span:, count:, wall_ns:, ns:,
-          by_span:, by_thread:, location: }
+        by_span = guilty && sole_span(guilty)
+        by_thread = guilty && @parts.sole_thread(guilty)
+        site = guilty && site(guilty)
+        location = site && @tracks.sites[@activities.site(site.first)]
+        who = ReportWords.actor(by_span, by_span ? nil : by_thread)
+        sentences = ["#{opening} #{doing}", (blame(guilty, who, span && by_span == span) if guilty && who),
+                     (place(site, location) if site && location), meanwhile]
+        { text: "#{sentences.compact.join(". ")}.", cause:, state:, span:, count:, wall_ns:, ns:, by_span:, by_thread:,
+          location: }
       end
 
       private
 
+      def percent(nanoseconds) = ReportWords.percent(nanoseconds, ns)
+
       def doing
-        words = ReportWords.doing(@state, @cause)
-        return words unless @state == "gvl_wait"
+        words = ReportWords.doing(state, cause)
+        return words unless state == "gvl_wait"
 
-        { "gc" => "#{words} behind GC", "handoff" => "#{words} as it changed hands" }.fetch(@cause, words)
+        { "gc" => "#{words} behind GC", "handoff" => "#{words} as it changed hands" }.fetch(cause, words)
       end
 
-      # The shares of the heaviest span or thread, or of the heaviest line if many of those share it.
-      def culprit
-        known = @shares.select { |share| share.activity.span || share.activity.thread }
-        candidates = [*Share.heaviest(known, 1) { |activity| activity.span || activity.thread }, site(@shares)]
-        candidates.compact.max_by { |shares| Share.total(shares) } || []
-      end
+      # The heaviest span or thread, or the heaviest line if many of those share it.
+      def culprit = [*@shares.heaviest(1) { |key| @activities.owner(key) }, site(@shares)].compact.max_by(&:total)
 
-      # A preemption samples the code that was running. Any other release only follows it.
+      # A preemption samples the code that was running, where any other release only follows it.
       def site(shares)
-        located = shares.reject { |share| share.activity.site.zero? }
-        sampled = located.select { |share| share.activity.let_go == :preempted }
-        Share.heaviest(4 * Share.total(sampled) > Share.total(located) ? sampled : located, 1, &:site).first
+        [shares.select { |key| @activities.let_go(key) == :preempted }, shares].each do |candidates|
+          site = candidates.heaviest(1) { |key| @activities.site(key) }.first
+          return site if site && site.total >= ns * LEAST_SHARE
+        end
+        nil
       end
 
       def sole_span(shares)
-        span = shares.first&.activity&.span
-        span if shares.all? { |share| share.activity.span == span }
+        span = @activities.span(shares.first)
+        @activities[shares.first].span if shares.keys.all? { |key| @activities.span(key) == span }
       end
 
-      def blame(guilty, by_span, by_thread, span)
-        who = ReportWords.actor(by_span, by_span ? nil : by_thread) or return
-        share = share_of(guilty)
-        if @state == "gvl_wait"
-          "For #{share} of that time the holder was #{who}"
-        elsif guilty.fetch(0).activity.woken?
-          "For #{share} of that time it waited for #{who}"
-        elsif by_span != span || !span
+      def blame(guilty, who, itself)
+        share = percent(guilty.total)
+        if state == "gvl_wait"
+          "For #{share} of that time the holder was #{"another " if itself}#{who}"
+        elsif @activities.waker(guilty.first)
+          "For #{share} of that time the wait was for #{"another " if itself}#{who}"
+        elsif !itself
           "Of that time, #{share} was in #{who}"
         end
       end
 
-      def place(site)
-        activity = site.fetch(0).activity
-        verb = case activity.let_go
-               when nil then @cause == "gc" ? "The GC runs began" : "It blocked"
-               when :preempted then "It was preempted"
-               else "It ran until it let go for #{activity.let_go}"
+      def place(site, location)
+        verb = case (let_go = @activities.let_go(site.first))
+               when nil then cause == "gc" ? "The GC runs began" : "The wait was"
+               when :preempted then "It was running"
+               else "It ran until it let go for #{let_go}"
                end
-        "#{verb} at #{ReportWords.location(@parts.location(activity.site))} (#{share_of(site)})"
+        "#{verb} at #{ReportWords.location(location)} (#{percent(site.total)})"
       end
 
       def meanwhile
-        shares = @breakdown.meanwhile(@shares).shares
-        return if shares.empty?
+        return unless state == "blocked"
 
-        kinds = Share.heaviest(shares, 2) { |activity| activity.state == :blocked ? activity.cause : activity.state }
-        words = kinds.select { |kind| kind.equal?(kinds.first) || Share.total(kind) * 10 >= Share.total(shares) }.map do |kind|
-          activity = kind.fetch(0).activity
-          "#{ReportWords.doing(activity.state.to_s, activity.cause.to_s)} (#{share_of(kind)})"
+        told = Totals.new(@tracks, @breakdown.waker_windows(@shares)).to_a.first(3).filter_map do |state, cause, time|
+          "#{ReportWords.doing(state.to_s, cause.to_s)} (#{percent(time)})" if time >= ns * LEAST_SHARE
         end
-        "Meanwhile the thread that woke it was #{words.join(" or ")}"
+        "Meanwhile the thread that ended the wait was #{told.join(" or ")}" unless told.empty?
       end
-
-      def share_of(shares) = ReportWords.percent(Share.total(shares), ns)
     end
     private_constant :Finding
   end

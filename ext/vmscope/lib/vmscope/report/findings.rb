@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require "vmscope/report/finding"
-
 module VMScope
   class Report
     # Chooses what the report leads with: the main causes in the slow spans of each name, and then
@@ -49,7 +47,7 @@ module VMScope
 
       def in_program(program, told)
         causes(program).filter_map do |cause|
-          next if !contention?(*cause.kind) || told.include?(cause.kind) || cause.ns < @length * PROGRAM_SHARE
+          next if !contention?(cause) || told.include?([cause.state, cause.cause]) || cause.ns < @length * PROGRAM_SHARE
 
           opening = "In #{ReportWords.duration(@length)}, threads spent #{ReportWords.duration(cause.ns)}"
           cause.to_h(opening, span: nil, count: 1, wall_ns: @length)
@@ -57,13 +55,11 @@ module VMScope
       end
 
       # Outside a span, any other wait may be that of an idle thread.
-      def contention?(state, cause) = %w[gc gvl_wait].include?(state) || cause == "mutex"
+      def contention?(finding) = %w[gc gvl_wait].include?(finding.state) || finding.cause == "mutex"
 
       def causes(breakdown)
-        groups = breakdown.shares.group_by { |share| share.activity.state }.values.flat_map do |shares|
-          shares.group_by { |share| share.activity.cause }.values
-        end
-        groups.map { |shares| Finding.new(@parts, breakdown, shares) }.sort_by { |finding| -finding.ns }
+        kinds = breakdown.shares.heaviest(Activities::KIND_MASK) { |key| key & Activities::KIND_MASK }
+        kinds.map { |shares| Finding.new(@tracks, @parts, breakdown, shares) }
       end
     end
     private_constant :Findings

@@ -6,35 +6,36 @@ module VMScope
     class Parts
       MEANWHILE = 3
 
-      def initialize(dump, sites)
+      def initialize(dump, tracks)
         @dump = dump
-        @sites = sites
+        @tracks = tracks
+        @activities = tracks.activities
       end
 
       # The heaviest parts among these shares of the breakdown.
       def list(breakdown, count, shares = breakdown.shares)
-        Share.heaviest(shares, count, &:row).map { |row| part(row, meanwhile(breakdown, row)) }
+        rows(shares, count).map do |row|
+          wakers = Breakdown.new(@tracks, breakdown.waker_windows(row))
+          part(row, rows(wakers.shares, MEANWHILE).map { |inner| part(inner, []) })
+        end
       end
 
       def thread(id) = { id:, name: @dump.threads.fetch(id).name }
-      def location(site) = @sites[site]
 
       # The thread of these shares, if they all have the same.
       def sole_thread(shares)
-        id = shares.fetch(0).activity.thread
-        thread(id) if id && shares.all? { |share| share.activity.thread == id }
+        id = @activities.thread(shares.first)
+        thread(id) if id && shares.keys.all? { |key| @activities.thread(key) == id }
       end
 
       private
 
-      def meanwhile(breakdown, row)
-        Share.heaviest(breakdown.meanwhile(row).shares, MEANWHILE, &:row).map { |inner| part(inner, []) }
-      end
+      def rows(shares, count) = shares.heaviest(count) { |key| @activities.row(key) }
 
       def part(row, meanwhile)
-        activity = row.fetch(0).activity
-        { ns: Share.total(row), state: activity.state.to_s, cause: activity.cause.to_s, thread: sole_thread(row),
-          span: activity.span, location: location(activity.site), let_go: activity.let_go&.to_s, meanwhile: }
+        activity = @activities[row.first]
+        { ns: row.total, state: activity.state.to_s, cause: activity.cause.to_s, thread: sole_thread(row),
+          span: activity.span, location: @tracks.sites[activity.site], let_go: activity.let_go&.to_s, meanwhile: }
       end
     end
     private_constant :Parts

@@ -2,24 +2,24 @@
 
 module VMScope
   class Report
-    # The spans of one name.
+    # The spans of one name, from the quickest to the slowest.
     class SpanGroup
-      # From the quickest to the slowest.
-      attr_reader :spans
+      attr_reader :name, :spans
 
-      def self.all(spans) = spans.group_by(&:name).values.map { |named| new(named) }
+      def self.all(outline) = outline.spans.group_by(&:name_index).values.map { |spans| new(outline.name(spans[0]), spans) }
 
-      def initialize(spans)
-        @spans = spans.sort_by!(&:wall)
+      def initialize(name, spans)
+        @name = name
+        @spans = spans.size == 1 ? spans : spans.sort_by(&:wall)
       end
 
-      def name = @spans.fetch(0).name
-
       # By nearest rank.
-      def percentile(percent) = @spans.fetch((@spans.size * percent).ceildiv(100) - 1).wall
+      def percentile(percent) = @spans.fetch(((@spans.size * percent) - 1) / 100).wall
 
       # Those at or above the 99th percentile, and those at least half as long as the slowest.
       def slow
+        return @spans if @spans.size == 1
+
         least = [percentile(100) / 2, percentile(99)].min
         @spans.drop(@spans.bsearch_index { |span| span.wall >= least } || 0)
       end

@@ -5,15 +5,15 @@ module VMScope
     # Which span a thread is in. A span belongs to the fiber that began it: it is set aside while that
     # fiber is parked, and it covers the fibers that its own resumes.
     class SpanStack
-      # The name of the innermost span, or nil.
+      # The index of the innermost span's name, or 0.
       attr_reader :name
 
       def initialize(spans)
         @open = spans
         @resumers = []
         @parked = {}
-        @left_at = 0
-        @name = spans.last&.name
+        @left = @left_at = 0
+        @name = spans.last&.name_index || 0
       end
 
       def begin_span(span) = @open << span
@@ -33,7 +33,7 @@ module VMScope
       def next_name(time)
         @open.pop while (span = @open.last) && span.to <= time
         span ||= @outer
-        span.name if span && span.to > time
+        span && span.to > time ? span.name_index : 0
       end
 
       def rename(time)
@@ -43,7 +43,7 @@ module VMScope
       end
 
       # A woken thread is ready only a little later, by when its waker may have left its span.
-      def latest_since(time) = @name || (@left if @left_at > time)
+      def latest_since(time) = @name.zero? && @left_at > time ? @left : @name
     end
     private_constant :SpanStack
   end

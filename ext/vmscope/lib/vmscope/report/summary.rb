@@ -1,14 +1,5 @@
 # frozen_string_literal: true
 
-require "vmscope/dump/outline"
-require "vmscope/dump/sites"
-require "vmscope/report/breakdown"
-require "vmscope/report/findings"
-require "vmscope/report/parts"
-require "vmscope/report/span_group"
-require "vmscope/report/totals"
-require "vmscope/report/tracks"
-
 module VMScope
   class Report
     # Works out Report#to_h. Only the rows that are shown are broken down.
@@ -21,14 +12,14 @@ module VMScope
         @limit = limit
         @outline = DumpOutline.new(dump)
         @tracks = Tracks.new(dump, @outline)
-        @parts = Parts.new(dump, @tracks.sites)
+        @parts = Parts.new(dump, @tracks)
         @spans = @outline.spans
-        @groups = SpanGroup.all(@spans)
+        @groups = SpanGroup.all(@outline)
       end
 
       def to_h
-        program = Breakdown.of_threads(@tracks, @dump.threads.keys, @dump.start_ns, @dump.end_ns)
-        waits = program.shares.select { |share| share.activity.state == :gvl_wait }
+        program = Breakdown.new(@tracks, @dump.threads.transform_values { whole })
+        waits = program.shares.select { |key| Activities.state(key) == :gvl_wait }
         { version: VERSION, process:, window:, findings: Findings.new(@dump, @tracks, @parts).list(@groups, program),
           slowest_spans: @spans.max_by(@limit, &:wall).map { |span| span(span) },
           span_names: @groups.max_by(@limit) { |group| group.percentile(99) }.map { |group| span_name(group) },
@@ -36,6 +27,8 @@ module VMScope
       end
 
       private
+
+      def whole = Windows.new.add(@dump.start_ns, @dump.end_ns)
 
       def process
         { pid: @dump.pid, command: @dump.command, ruby: @dump.ruby, started_at: @dump.started_at.getutc.strftime("%FT%T.%LZ") }
@@ -48,15 +41,15 @@ module VMScope
 
       def span(span)
         parts = @parts.list(Breakdown.of_spans(@tracks, [span]), PARTS)
-        { name: span.name, thread: @parts.thread(span.thread), from_ns: span.from - span.lead_in, to_ns: span.to,
-          lead_in_ns: span.lead_in, partial: span.partial, time: Totals.of_spans(@tracks, [span]), parts:,
+        { name: @outline.name(span), thread: @parts.thread(span.thread), from_ns: span.from - span.lead_in, to_ns: span.to,
+          lead_in_ns: span.lead_in, partial: span.partial, time: Totals.of_spans(@tracks, [span]).to_h, parts:,
           other_ns: span.wall - parts.sum { |part| part[:ns] } }
       end
 
       def span_name(group)
         { name: group.name, count: group.spans.size, p50_ns: group.percentile(50), p90_ns: group.percentile(90),
           p99_ns: group.percentile(99), max_ns: group.percentile(100),
-          **Totals.of_spans(@tracks, group.spans).except(:blocked_by) }
+          **Totals.of_spans(@tracks, group.spans).to_h.except(:blocked_by) }
       end
 
       def gc
@@ -68,12 +61,12 @@ module VMScope
 
       def pause(pause)
         { from_ns: pause.from, ns: pause.ns, major: pause.major == true, thread: @parts.thread(pause.thread),
-          span: pause.span, location: @parts.location(@tracks.sites.number(pause.location)) }
+          span: pause.span, location: @tracks.sites[@tracks.sites.number(pause.location)] }
       end
 
       def threads
         all = @dump.threads.values.map do |thread|
-          time = Totals.of_thread(@tracks, thread.id, @dump.start_ns, @dump.end_ns)
+          time = Totals.new(@tracks, { thread.id => whole }).to_h
           { id: thread.id, name: thread.name, ractor: thread.ractor, time: }
         end
         all.max_by(@limit) { |thread| thread[:time][:wall_ns] - thread[:time][:blocked_ns] }

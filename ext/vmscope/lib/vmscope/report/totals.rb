@@ -4,39 +4,35 @@ module VMScope
   class Report
     # ThreadTime's totals, for windows of some threads.
     class Totals
-      def self.of_spans(tracks, spans)
-        totals = new(tracks, spans.sum(&:lead_in))
-        spans.group_by(&:thread).each do |thread, own|
-          totals.add(thread, own.each_with_object(Windows.new) { |span, windows| windows.add(span.from, span.to) })
-        end
-        totals.to_h
+      def self.of_spans(tracks, spans) = new(tracks, Windows.of_spans(spans), spans.sum(&:lead_in))
+
+      def initialize(tracks, windows, lead_in = 0)
+        @keys = tracks.activities.keys
+        @times = Array.new(Activities::KIND_MASK + 1, 0)
+        @times[@keys[Activities::WAITING]] = lead_in
+        windows.each { |thread, own| add(tracks.of(thread), own) }
+        @times[@keys[Activities::UNKNOWN]] = 0
       end
 
-      def self.of_thread(tracks, thread, from, to)
-        new(tracks, 0).add(thread, Windows.new.tap { |windows| windows.add(from, to) }).to_h
-      end
-
-      def initialize(tracks, lead_in)
-        @tracks = tracks
-        @states = Hash.new(0).update(gvl_wait: lead_in)
-        @reasons = Hash.new(0)
-      end
-
-      def add(thread, windows)
-        @tracks.of(thread).each_piece(windows) do |number, from, to, weight|
-          next if number == Activities::UNKNOWN
-
-          activity = @tracks.activities[number]
-          @states[activity.state] += (to - from) * weight
-          @reasons[activity.cause] += (to - from) * weight if activity.state == :blocked
-        end
-        self
+      # State, cause and time, the longest first.
+      def to_a
+        kinds = @times.each_index.select { |kind| @times[kind].positive? }.sort_by { |kind| -@times[kind] }
+        kinds.map { |kind| [Activities.state(kind), Activities.cause(kind), @times[kind]] }
       end
 
       def to_h
-        { wall_ns: @states.values.sum, running_ns: @states[:running], gc_ns: @states[:gc],
-          gvl_wait_ns: @states[:gvl_wait], blocked_ns: @states[:blocked],
-          blocked_by: @reasons.sort_by { |_, ns| -ns }.to_h }
+        rows = to_a.group_by(&:first)
+        running, gc, gvl_wait, blocked = Activities::STATES.map { |state| rows.fetch(state, []).sum(&:last) }
+        { wall_ns: @times.sum, running_ns: running, gc_ns: gc, gvl_wait_ns: gvl_wait, blocked_ns: blocked,
+          blocked_by: rows.fetch(:blocked, []).to_h { |_, cause, time| [cause, time] } }
+      end
+
+      private
+
+      def add(track, windows)
+        track.each_piece(windows) do |number, from, to, weight|
+          @times[@keys[number] & Activities::KIND_MASK] += (to - from) * weight
+        end
       end
     end
     private_constant :Totals

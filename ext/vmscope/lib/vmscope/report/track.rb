@@ -2,29 +2,7 @@
 
 module VMScope
   class Report
-    # Ranges of time, which may overlap. A moment counts once for each range that it is in.
-    class Windows
-      def initialize
-        @steps = Hash.new(0)
-      end
-
-      def add(from, to, weight = 1)
-        @steps[from] += weight
-        @steps[to] -= weight
-      end
-
-      # Yields from, to and weight, in order and with no overlap.
-      def each
-        weight = from = 0
-        @steps.keys.sort!.each do |time|
-          yield from, time, weight if weight.positive?
-          weight += @steps[time]
-          from = time
-        end
-      end
-    end
-
-    # The activities of a thread, or of a GVL, one after another from the start of the dump.
+    # The activity numbers of a thread, or of a GVL, one after another from the start of the dump.
     class Track
       def initialize(start, filler)
         @ends = [start]
@@ -79,6 +57,6 @@ module VMScope
         index
       end
     end
-    private_constant :Windows, :Track
+    private_constant :Track
   end
 end
