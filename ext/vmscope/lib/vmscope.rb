@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "vmscope/error"
+require "vmscope/timeline"
 
 # Tools on the VM's instrumentation. Nothing is on until it is asked for.
 module VMScope
@@ -12,6 +13,4 @@ module VMScope
   autoload :Page, "vmscope/page"
   autoload :Profiler, "vmscope/profiler"
   autoload :Report, "vmscope/report"
-  autoload :ThreadTime, "vmscope/thread_time"
-  autoload :Timeline, "vmscope/timeline"
 end

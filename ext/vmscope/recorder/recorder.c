@@ -1,0 +1,22 @@
+/* The part of VMScope::ThreadTime, VMScope::Timeline and VMScope::Rack that runs on each event. */
+#include "recorder.h"
+#include "thread_record.h"
+
+VALUE vmscope_eError;
+
+RUBY_FUNC_EXPORTED void
+Init_recorder(void)
+{
+    VALUE vmscope = rb_define_module("VMScope");
+
+    rb_require("vmscope/error");
+    vmscope_eError = rb_const_get(vmscope, rb_intern("Error"));
+    rb_gc_register_mark_object(vmscope_eError);
+
+    /* First, so that in a forked child its lock is free for the others' handlers. */
+    thread_record_init();
+
+    define_thread_time(vmscope);
+    define_timeline(vmscope);
+    define_request(vmscope);
+}
