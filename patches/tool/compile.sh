@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # Sourced by the tools that compile CRuby. They set $home, which holds src/, obj/ and revision.h.
 
-# shellcheck source=patches/tool/series.sh
-. "$(dirname "${BASH_SOURCE[0]}")/series.sh"
+# shellcheck source=patches/tool/overlay.sh
+. "$(dirname "${BASH_SOURCE[0]}")/overlay.sh"
 
 home=$tree
 
@@ -32,7 +32,7 @@ forget_extensions_if_changed() {
   local extensions
   extensions=$(cd "$home/src" && find . -path './ext/*' -name extconf.rb | sort | sha256sum)
   is_stamped extensions "$extensions" && return
-  find "$home/obj" -name exts.mk -delete
+  find "$home/obj" \( -name exts.mk -o -name configure-ext.mk \) -delete
   echo "$extensions" >"$home/obj/.extensions"
 }
 

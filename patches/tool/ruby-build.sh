@@ -45,7 +45,7 @@ build_package_vmscope() {
     say "Not checking that the installed Ruby is whole, as your configure flags may leave parts out"
   else
     say "Checking that the installed Ruby is whole"
-    "$tool/verify" "$PREFIX_PATH/bin/ruby"
+    "$tool/verify" "$PREFIX_PATH/bin/ruby" ruby library
   fi
 }
 

@@ -24,34 +24,41 @@ work() { git -C "$src" --git-dir=.git "$@"; }
 # How the user types that.
 work_command="git -C $(relative "$src")"
 
-# Hides generated files from the repository in FOLDER, and cancels the attributes that only a git
-# checkout of upstream has, so that every kind of source gives the same patches.
+# Hides generated files and the library's copy from the repository in FOLDER, and cancels the
+# attributes that only a git checkout of upstream has, so that every kind of source gives the same patches.
 configure_repository() {
   mkdir -p "$1/.git/info"
-  cp "$patches/$base/generated" "$1/.git/info/exclude"
+  { cat "$patches/$base/generated" && printf '\n%s\n' /ext/vmscope/ /bin/vmscope; } >"$1/.git/info/exclude"
   echo '* -text -ident !eol !filter !diff' >"$1/.git/info/attributes"
+}
+
+# read_list FOLDER FILE ARRAY: sets the array to the patches in the folder that the file lists, in order.
+read_list() {
+  local name
+  local -A seen
+  local -n list=$3
+  [[ -f $2 ]] || die "$(relative "$2") is missing" "Restore it with git."
+  mapfile -t list < <(entries "$2")
+  for name in "${list[@]}"; do
+    [[ $name == *.patch && -f $1/$name ]] ||
+      die "$(relative "$2") lists '$name', which is not a patch in $(relative "$1")/" \
+        "Restore the file, or remove the line."
+    [[ -z ${seen[$name]:-} ]] || die "$(relative "$2") lists $name twice" "Remove one of the lines."
+    seen[$name]=1
+  done
 }
 
 # Sets the array $listed to the patches of the series, in order.
 read_series() {
-  local name
-  local -A seen
-  [[ -f $series ]] || die "$(relative "$series") is missing" "Restore it with git."
-  mapfile -t listed < <(entries "$series")
-  for name in "${listed[@]}"; do
-    [[ $name == *.patch && -f $patches/$name ]] ||
-      die "$(relative "$series") lists '$name', which is not a patch in patches/" \
-        "Restore the file, or remove the line."
-    [[ -z ${seen[$name]:-} ]] || die "$(relative "$series") lists $name twice" "Remove one of the lines."
-    seen[$name]=1
-  done
+  listed=()
+  read_list "$patches" "$series" listed
 }
 
 # Whether the series of any base lists the patch NAME.
 in_some_series() {
   local file
-  for file in "$patches"/*/series; do
-    ! grep -qxF -- "$1" < <(entries "$file") || return 0
+  for file in "$patches"/*/upstream; do
+    ! grep -qxF -- "$1" < <(entries "${file%/*}/series") || return 0
   done
   return 1
 }

@@ -19,7 +19,7 @@ class BuildTest < ToolingTest
     assert_equal "collect more\n", box.read("build/3.4.5/install/gc.o")
     assert_includes box.read("build/3.4.5/obj/arguments"),
                     "--enable-shared --enable-yjit --enable-dtrace --disable-install-doc"
-    %w[ruby gem bundle rdbg irb].each do |name|
+    %w[ruby gem bundle rdbg irb vmscope].each do |name|
       assert_equal box.path("build/3.4.5/install/bin/#{name}"), File.realpath(box.path("build/bin/#{name}"))
     end
     box.script("docs/examples/run", "echo an example failed; exit 1")

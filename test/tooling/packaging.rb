@@ -21,6 +21,7 @@ module Packaging
     box.commit("Change the VM", "vm.c" => box.read(box.src("vm.c")).sub("line 10\n", "line ten\n"))
     box.commit("Change the prelude", "trace_point.rb" => PATCHED_PRELUDE)
     assert_make "export"
+    add_debug_patches
     FileUtils.rm_r(box.path("build"))
   end
 
@@ -30,6 +31,7 @@ module Packaging
   def assert_patched(prefix)
     assert_includes box.read("#{prefix}/vm.o"), "line ten\n"
     assert_equal PATCHED_PRELUDE, box.read("#{prefix}/prelude.o")
+    assert_overlaid prefix
   end
 
   # Returns a folder that has the system's commands, but for these.

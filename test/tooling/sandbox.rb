@@ -34,6 +34,7 @@ class Sandbox
     end
     write("patches/tool/packages.txt", "")
     script("docs/examples/run", 'echo "examples ran on $1"')
+    add_toy_library
     pack_toy
     add_base(BASE)
     git("init", "--quiet", dir: root)
@@ -73,16 +74,16 @@ class Sandbox
       upstream_sha256=#{Digest::SHA256.file(tarball)}
       debian_package= debian_suite= debian_sha256=
     PIN
-    write("patches/#{version}/generated", "/configure\n/revision.h\n/*.inc\n*.gem\n")
+    write("patches/#{version}/generated", "/configure\n/revision.h\n/*.inc\n*.gem\n/.bundle/\n")
     write("patches/#{version}/nearby-tests", "test/near\nbootstraptest/test_near.rb\n")
     write("patches/#{version}/series", "") unless exist?("patches/#{version}/series")
   end
 
   # Makes ruby/ a git checkout of the toy, without its generated files, and pins its commit.
   def check_out_submodule
-    fake("gem", 'echo "$*" >toy-1.0.gem')
+    fake("gem", 'echo "$*" >debug-1.0.gem')
     FileUtils.cp_r(outside("toy"), path("ruby"))
-    FileUtils.rm(%w[configure revision.h vm.inc].map { path("ruby/#{_1}") })
+    FileUtils.rm_r(%w[configure revision.h vm.inc .bundle].map { path("ruby/#{_1}") })
     write("ruby/.gitattributes", "*.c diff=ruby\n")
     [%w[init --quiet], %w[add .], %w[commit --quiet --message=Toy]].each { git(*_1, dir: path("ruby")) }
     git("rev-parse", "HEAD", dir: path("ruby")).chomp.tap { add_base(BASE, commit: _1) }
@@ -120,11 +121,18 @@ class Sandbox
 
   private
 
+  def add_toy_library
+    write("ext/vmscope/extconf.rb", "")
+    write("ext/vmscope/lib/vmscope.rb", "the library\n")
+    script("ext/vmscope/bin/vmscope", '[ "$1" != "${TOY_BROKEN:-}" ]')
+  end
+
   def pack_toy
     FileUtils.cp_r(TOY, outside("toy"))
     FileUtils.cp(outside("toy/configure.sh"), outside("toy/configure"))
     { "revision.h" => %(#define RUBY_FULL_REVISION "#{COMMIT}"\n), "vm.inc" => "generated\n",
-      "vm.c" => (1..20).map { "line #{_1}\n" }.join, "gc.c" => "collect\n", "gems/bundled_gems" => "toy 1.0 url\n",
+      "vm.c" => (1..20).map { "line #{_1}\n" }.join, "gc.c" => "collect\n", "gems/bundled_gems" => "debug 1.0 url\n",
+      ".bundle/gems/debug-1.0/lib/debug.rb" => "one\ntwo\nthree\nstep\n",
       "test/near/test_near.rb" => "", "test/far/test_far.rb" => "", "bootstraptest/test_near.rb" => "" }
       .each { |name, text| write(outside("toy/#{name}"), text) }
     system("tar", "-czf", tarball, "-C", @home, "toy", exception: true)
@@ -159,6 +167,21 @@ class ToolingTest < Minitest::Test
   end
 
   def refute_make(arguments, *) = assert_fails(["make", *arguments], *)
+
+  # The second needs the first, and adds a file.
+  def add_debug_patches
+    header = "diff --git a/lib/debug.rb b/lib/debug.rb\n--- a/lib/debug.rb\n+++ b/lib/debug.rb\n"
+    box.write("patches/debug/step.patch", "#{header}@@ -1,4 +1,4 @@\n one\n two\n three\n-step\n+step over\n")
+    box.write("patches/debug/fibers.patch", "#{header}@@ -3,2 +3,2 @@\n three\n-step over\n+step over fibers\n" \
+                                            "--- /dev/null\n+++ b/lib/fibers.rb\n@@ -0,0 +1 @@\n+new\n")
+    box.write("patches/debug/series", "step.patch\nfibers.patch\n")
+  end
+
+  def assert_overlaid(prefix)
+    assert_equal "the library\n", box.read("#{prefix}/lib/ruby/3.4.0/vmscope.rb")
+    assert File.executable?(box.path("#{prefix}/bin/vmscope"))
+    assert_includes box.read("#{prefix}/lib/ruby/gems/3.4.0/gems/debug-1.0/lib/debug.rb"), "step over fibers\n"
+  end
 
   # Leaves a work tree and patches/ that agree on two patches.
   def export_two_patches

@@ -83,7 +83,7 @@ class SourceTest < ToolingTest
     assert_includes assert_runs("./bootstrap.sh", "RUBY_SOURCE=submodule"), "Running autogen.sh"
     assert_equal "collect more\n", box.read("build/3.4.5/install/gc.o")
     assert_includes box.read("build/3.4.5/install/revision.h"), commit
-    assert_equal "fetch --platform ruby toy:1.0\n", box.read(box.src("gems/toy-1.0.gem"))
+    assert_equal "fetch --platform ruby debug:1.0\n", box.read(box.src("gems/debug-1.0.gem"))
     assert_includes box.read("build/3.4.5/obj/actions"), "extract-gems"
     assert_empty box.git("status", "--porcelain", "--ignored", dir: box.path("ruby"))
     refute_includes assert_make("status", "check-patches", "build"), "Unpacking"

@@ -1,6 +1,14 @@
 # The targets of CRuby's that the tools use. The file `actions` records what was done.
 
-all: vm.o gc.o prelude.o
+all: vm.o gc.o prelude.o exts
+
+# As in CRuby, the files of an extension are listed once, and their copies are never removed.
+exts.mk:
+	@cd $(srcdir) && find . -path './ext/*/lib/*' -type f >$(CURDIR)/$@
+
+exts: exts.mk
+	@mkdir -p .ext/common
+	@while read -r file; do install -D $(srcdir)/$$file .ext/common/$${file#*/lib/} || exit; done <exts.mk
 
 %.o: $(srcdir)/%.c
 	@! grep error $<
@@ -30,6 +38,10 @@ install: all prepare-gems
 	@mkdir -p $(prefix)/bin
 	@cp vm.o gc.o prelude.o $(srcdir)/revision.h $(prefix)
 	@for name in ruby gem bundle rdbg irb; do cp $(srcdir)/command.sh $(prefix)/bin/$$name; done
+	@mkdir -p $(prefix)/lib/ruby/3.4.0 $(prefix)/lib/ruby/gems/3.4.0
+	@cp -R .ext/common/. $(prefix)/lib/ruby/3.4.0
+	@$(if $(wildcard $(srcdir)/.bundle),cp -R $(srcdir)/.bundle/gems $(prefix)/lib/ruby/gems/3.4.0)
+	@$(if $(wildcard $(srcdir)/bin/*),cp $(srcdir)/bin/* $(prefix)/bin)
 
 # As upstream's do, these recipes quote make's own arguments, and give TESTOPTS to the shell.
 TESTOPTS = $(RUBY_TESTOPTS)
