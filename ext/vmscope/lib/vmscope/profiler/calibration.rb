@@ -1,0 +1,74 @@
+# frozen_string_literal: true
+
+require "vmscope/profiler/probe"
+require "vmscope/profiler/rows"
+
+module VMScope
+  module Profiler
+    # Measures what each kind of event costs on this machine, by recording a Probe. That covers the hook, the VM's
+    # way to it, and the fast paths that the VM leaves while it traces.
+    module Calibration
+      # One event's nanoseconds: as recorded in the callee and in the caller, and with no tracing.
+      class Cost
+        attr_reader :inside, :outside, :untraced
+
+        def initialize(inside, outside, untraced)
+          @inside = inside
+          @outside = outside
+          @untraced = untraced
+        end
+      end
+
+      class << self
+        # The caller has claimed the recorder. The more calls a profile has, the longer is spent on this.
+        # It is all one recording, as the VM walks the heap to start one.
+        def measure(calls:, lines:)
+          probe = Probe.new
+          samples = samples(*Recorder.record(lines, false) { probe.rounds((calls / 10_000).clamp(3, 101)) })
+          line_ns = added(samples, :line, 0.0).sum
+          Probe::KINDS.to_h do |kind|
+            [kind, Cost.new(*added(samples, kind, kind == :line ? 0.0 : line_ns), UNTRACED.fetch(kind))]
+          end
+        end
+
+        private
+
+        # For each run of each loop, the rows of the methods that it called, and its own row.
+        def samples(methods, threads)
+          rows = threads.fetch(0)[2].map { |row| NodeRow.new(row) }
+          children = rows.group_by(&:parent)
+          rows.each_with_index.with_object(Hash.new { |runs, kind| runs[kind] = [] }) do |(row, index), runs|
+            owner, _, name = methods.fetch(row.callee || next)
+            runs[name] << [children.fetch(index, []), [row]] if owner == Probe.name
+          end
+        end
+
+        # What one event adds to the empty loop, inside and outside, apart from its lines.
+        def added(samples, kind, line_ns)
+          [0, 1].map do |side|
+            full, empty = [kind, :empty].map do |name|
+              samples[name].map { |run| run.fetch(side).sum(0.0) { |row| row.running_ns - (row.lines * line_ns) } }
+            end
+            per_event(full, empty)
+          end
+        end
+
+        def untraced
+          probe = Probe.new
+          rounds = Array.new(25) { [:empty, *Probe::KINDS].map { |kind| Recorder.time { probe.run(kind) } } }
+          empty, *others = rounds.transpose
+          Probe::KINDS.zip(others.map { |full| per_event(full, empty) }).to_h
+        end
+
+        def per_event(full, empty) = [(median(full) - median(empty)).fdiv(Probe::EVENTS), 0.0].max
+
+        # There is no sample inside another hook, where no event fires.
+        def median(values) = values.sort.fetch(values.size / 2, 0)
+      end
+
+      # Taken at once, because code that has ever been traced stays slower.
+      UNTRACED = untraced.freeze
+    end
+    private_constant :Calibration
+  end
+end

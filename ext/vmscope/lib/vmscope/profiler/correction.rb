@@ -1,0 +1,96 @@
+# frozen_string_literal: true
+
+module VMScope
+  module Profiler
+    # Takes the profiler's cost out of one thread's times.
+    #
+    # A traced call takes many times as long as a plain one, so a small error in its cost would swamp what is left
+    # after a subtraction. Instead, each event is charged what it takes untraced, and to that is added the time that
+    # the events do not explain, where there is clearly some.
+    class Correction
+      # How far the cost of the same events differs from one piece of code to another.
+      NOISE = 0.25
+      # The calls that it takes to outweigh the calibration as a measure of the machine's speed.
+      GAUGE_CALLS = 2000
+
+      # What some events take, traced and untraced.
+      class Bill
+        attr_reader :traced, :untraced
+
+        def initialize
+          @traced = @untraced = 0.0
+        end
+
+        def add(count, traced, untraced = 0.0)
+          @traced += count * traced
+          @untraced += count * untraced
+        end
+      end
+
+      def initialize(costs, methods, nodes)
+        @costs = costs
+        @methods = methods
+        @nodes = nodes
+        @slowness = slowness
+      end
+
+      def node_times
+        bills = @nodes.map { |node| bill(node) }
+        @nodes.each_with_index do |node, index|
+          add_calls(node.callee, node.count, bills.fetch(node.parent), bills.fetch(index)) if node.parent
+        end
+        @nodes.zip(bills).map { |node, bill| correct(node, bill) }
+      end
+
+      # A C method's time is on the line that calls it, and a Ruby method's starts on the line of its `def`.
+      def line_times(lines)
+        bills = lines.to_h { |line| [[UTF8.path_of(line.path), line.line], bill(line)] }
+        own_bills = lines.map { |line| bills.fetch([UTF8.path_of(line.path), line.line]) }
+        lines.zip(own_bills) do |line, bill|
+          line.calls.each do |index, count|
+            method = @methods.fetch(index)
+            add_calls(index, count, bill, bills.fetch([method.path, method.line], bill))
+          end
+        end
+        lines.zip(own_bills).map { |line, bill| correct(line, bill) }
+      end
+
+      private
+
+      # The machine may not have run the program as fast as the probes. Trivial operators tell, as nearly all
+      # their time is overhead.
+      def slowness
+        gauges = @nodes.select { |node| node.callee && @methods.fetch(node.callee).trivial? }
+        expected_ns = @costs.fetch(:operator).inside
+        return 1.0 if expected_ns.zero?
+
+        ((gauges.sum(&:running_ns) / expected_ns) + GAUGE_CALLS) / (gauges.sum(&:count) + GAUGE_CALLS)
+      end
+
+      def bill(account)
+        block, line, c_call = @costs.fetch_values(:block, :line, :c_call)
+        Bill.new.tap do |bill|
+          bill.add(account.blocks, block.outside, block.untraced)
+          bill.add(account.lines, line.outside, line.untraced)
+          bill.add(account.others, c_call.outside)
+        end
+      end
+
+      def add_calls(method, count, caller_bill, callee_bill)
+        cost = @costs.fetch(@methods.fetch(method).kind)
+        caller_bill.add(count, cost.outside)
+        callee_bill.add(count, cost.inside, cost.untraced)
+      end
+
+      # Times stay Integers, as a Float does not hold them all.
+      def correct(account, bill)
+        traced = bill.traced * @slowness
+        excess = account.running_ns - traced.round
+        noise = traced * NOISE
+        work = excess > noise ? excess - ((noise**2) / excess).round : 0
+        [bill.untraced.round + work, account.running_ns].min + account.waiting_ns
+      end
+    end
+    private_constant :Correction
+  end
+end

@@ -1,0 +1,90 @@
+# frozen_string_literal: true
+
+module VMScope
+  module Profiler
+    # The program's strings as valid UTF-8.
+    module UTF8
+      def self.name_of(string) = -string.encode(Encoding::UTF_8, invalid: :replace, undef: :replace).scrub
+
+      # A path is bytes, whatever the locale has tagged it as.
+      def self.path_of(string) = -String.new(string, encoding: Encoding::UTF_8).scrub
+    end
+
+    # What the recorder adds up for a node or a line. The last three count events.
+    class Account
+      attr_reader :count, :ns, :gvl_wait_ns, :gc_ns, :blocks, :lines, :others
+
+      def initialize(figures)
+        @count, @ns, @gvl_wait_ns, @gc_ns, @blocks, @lines, @others = figures
+      end
+
+      def waiting_ns = gvl_wait_ns + gc_ns
+      def running_ns = ns - waiting_ns
+    end
+
+    # A node as recorded. Its parent and its callee are indexes, and nil for the root.
+    class NodeRow < Account
+      attr_reader :parent, :callee
+
+      def initialize(row)
+        @parent, @callee, *figures = row
+        super(figures)
+      end
+    end
+
+    # A line as recorded, with how often it called each method.
+    class LineRow < Account
+      attr_reader :path, :line, :calls
+
+      def initialize(row)
+        @path, @line, @calls, *figures = row
+        super(figures)
+      end
+    end
+
+    # A method as recorded.
+    class MethodRow
+      # In the order of the recorder's owner kinds.
+      NAMES = ["%s#%s", "%s.%s", "#<%s>#%s", "#<%s>.%s"].freeze
+
+      # The methods that the VM runs as one instruction, unless it is tracing.
+      OPERATORS = Ractor.make_shareable(
+        { Integer => %i[+ - * / % < <= > >= == & | [] succ], Float => %i[+ - * / % < <= > >= ==],
+          String => %i[+ == << length size empty? succ], Array => %i[+ << [] []= length size empty?],
+          Hash => %i[[] []= length size empty?], Symbol => %i[==], BasicObject => %i[! == !=],
+          Kernel => %i[nil?], NilClass => %i[nil?] }.compare_by_identity
+      )
+
+      # Those that do next to no work, whatever they are given.
+      TRIVIAL = %i[< <= > >= length size empty? nil? !].freeze
+
+      attr_reader :name, :path, :line, :kind
+
+      def initialize(row)
+        owner, owner_kind, @id, path, @line, @owner = row
+        @name = -format(NAMES.fetch(owner_kind), UTF8.name_of(owner), UTF8.name_of(@id.name))
+        @path = path && UTF8.path_of(path)
+        @kind = path ? :call : c_kind
+      end
+
+      def trivial? = kind == :operator && TRIVIAL.include?(@id) && !@owner.equal?(String)
+
+      private
+
+      def c_kind
+        return :operator if OPERATORS[@owner]&.include?(@id)
+
+        attribute? ? :attribute : :c_call
+      end
+
+      # The owner is the program's, and may have redefined any of its methods.
+      def attribute?
+        method = Module.instance_method(:instance_method).bind_call(@owner, @id)
+        !method.source_location.nil? || [Struct, Data].any? { |base| base > @owner }
+      rescue NameError
+        false # it has been removed
+      end
+    end
+    private_constant :UTF8, :Account, :NodeRow, :LineRow, :MethodRow
+  end
+end

@@ -1,0 +1,207 @@
+/*
+ * Which method or line an event is about.
+ *
+ * A method is its name and its place.  So a module's method is one however often the module is included, and so
+ * is a singleton method that is defined on many objects.
+ */
+
+#include "profiler.h"
+
+/* The cache keeps its keys alive, and a singleton class keeps its object, so it is emptied at this size. */
+#define CACHE_LIMIT 32768
+
+/* Keys are the VM's objects: (frame), (frame, class, name), (class, name) or (path, line). */
+static struct table cache;
+static struct table places, methods;
+
+/* Cached for a block that define_method was given: it may be the body of many methods. */
+static struct method shared_body;
+
+static void
+remember(VALUE a, VALUE b, VALUE c, void *value)
+{
+    if (cache.size >= CACHE_LIMIT) table_clear(&cache);
+    table_add(&cache, a, b, c, value);
+}
+
+static struct place *
+intern_place(VALUE path, int line)
+{
+    VALUE interned = rb_str_to_interned_str(path);
+    struct place *place = table_get(&places, interned, (uintptr_t)line, 0);
+
+    if (!place) {
+        place = arena_alloc(sizeof(*place));
+        *place = (struct place){interned, line};
+        table_add(&places, interned, (uintptr_t)line, 0, place);
+    }
+    return place;
+}
+
+static bool
+is_singleton_class(VALUE object)
+{
+    return RB_TYPE_P(object, T_CLASS) && RB_FL_TEST(object, RUBY_FL_SINGLETON);
+}
+
+static VALUE
+module_name(VALUE object)
+{
+    return RB_TYPE_P(object, T_CLASS) || RB_TYPE_P(object, T_MODULE) ? rb_mod_name(object) : Qnil;
+}
+
+static VALUE
+nearest_class_name(VALUE object)
+{
+    VALUE klass = rb_obj_class(object);
+
+    while (NIL_P(rb_mod_name(klass))) klass = rb_class_superclass(klass);
+    return rb_mod_name(klass);
+}
+
+static struct method *
+intern_method(VALUE klass, VALUE name, const struct place *place)
+{
+    bool singleton = is_singleton_class(klass);
+    VALUE object = singleton ? rb_class_attached_object(klass) : klass;
+    VALUE owner = module_name(object);
+    enum owner_kind kind = singleton ? OWNER_MODULE_SINGLETON : OWNER_MODULE;
+
+    if (NIL_P(owner)) {
+        owner = nearest_class_name(object);
+        kind = singleton ? OWNER_OBJECT_SINGLETON : OWNER_ANONYMOUS;
+    }
+    owner = rb_str_to_interned_str(owner);
+
+    /* An object's address has room for the kind in its low bits. */
+    struct method *method = table_get(&methods, owner | kind, name, (uintptr_t)place);
+    if (!method) {
+        method = arena_alloc(sizeof(*method));
+        *method = (struct method){owner, kind, name, place, place ? Qnil : klass, (long)methods.size};
+        table_add(&methods, owner | kind, name, (uintptr_t)place, method);
+    }
+    return method;
+}
+
+static struct method *
+intern_ruby_method(rb_trace_arg_t *event, VALUE frame)
+{
+    const struct place *place = intern_place(rb_profile_frame_path(frame), NUM2INT(rb_profile_frame_first_lineno(frame)));
+
+    return intern_method(rb_tracearg_defined_class(event), rb_tracearg_method_id(event), place);
+}
+
+/* For :call and :return, whose method is the top frame.  NULL for a `return` outside any method. */
+const struct method *
+names_ruby_method(rb_trace_arg_t *event, bool *slow)
+{
+    VALUE frame;
+
+    if (!rb_profile_frames(0, 1, &frame, NULL)) return NULL;
+
+    struct method *method = table_get(&cache, frame, 0, 0);
+    if (RB_UNLIKELY(!method)) {
+        *slow = true;
+        method = NIL_P(rb_profile_frame_classpath(frame)) ? &shared_body : intern_ruby_method(event, frame);
+        remember(frame, 0, 0, method);
+    }
+    if (method != &shared_body) return method;
+
+    VALUE klass = rb_tracearg_defined_class(event), name = rb_tracearg_method_id(event);
+    if (NIL_P(name)) return NULL;
+
+    method = table_get(&cache, frame, klass, name);
+    if (!method) {
+        *slow = true;
+        method = intern_ruby_method(event, frame);
+        remember(frame, klass, name, method);
+    }
+    return method;
+}
+
+/* For :c_call and :c_return. */
+const struct method *
+names_c_method(rb_trace_arg_t *event, bool *slow)
+{
+    VALUE klass = rb_tracearg_defined_class(event), name = rb_tracearg_method_id(event);
+    struct method *method = table_get(&cache, klass, name, 0);
+
+    if (RB_UNLIKELY(!method)) {
+        *slow = true;
+        method = intern_method(klass, name, NULL);
+        remember(klass, name, 0, method);
+    }
+    return method;
+}
+
+const struct place *
+names_place(VALUE path, int line, bool *slow)
+{
+    struct place *place = table_get(&cache, path, INT2FIX(line), 0);
+
+    if (RB_UNLIKELY(!place)) {
+        *slow = true;
+        place = intern_place(path, line);
+        remember(path, INT2FIX(line), 0, place);
+    }
+    return place;
+}
+
+/* Whether a frame from rb_profile_frames() runs the method, or a block in it. */
+bool
+names_match_frame(const struct method *method, VALUE frame)
+{
+    VALUE path = rb_profile_frame_path(frame);
+
+    if (NIL_P(path)) return !method->place && rb_profile_frame_method_name(frame) == rb_sym2str(method->name);
+    return method->place && rb_profile_frame_first_lineno(frame) == INT2FIX(method->place->line) &&
+        RTEST(rb_str_equal(path, method->place->path));
+}
+
+/* [[owner, owner_kind, name, path, line, class], ...], by index */
+VALUE
+names_export(void)
+{
+    VALUE rows = rb_ary_new_capa((long)methods.size);
+
+    for (size_t i = 0; i < methods.capacity; i++) {
+        const struct method *method = methods.slots[i].value;
+        if (!method) continue;
+
+        const struct place *place = method->place;
+        rb_ary_store(rows, method->index,
+                     rb_ary_new_from_args(6, method->owner, INT2FIX(method->owner_kind), method->name,
+                                          place ? place->path : Qnil, place ? INT2FIX(place->line) : Qnil,
+                                          method->klass));
+    }
+    return rows;
+}
+
+/* Marking pins, which keeps the keys right through compaction. */
+void
+names_mark(void)
+{
+    for (size_t i = 0; i < cache.capacity; i++) {
+        if (!cache.slots[i].value) continue;
+        for (int word = 0; word < 3; word++) rb_gc_mark(cache.slots[i].key[word]);
+    }
+    for (size_t i = 0; i < places.capacity; i++) {
+        const struct place *place = places.slots[i].value;
+        if (place) rb_gc_mark(place->path);
+    }
+    for (size_t i = 0; i < methods.capacity; i++) {
+        const struct method *method = methods.slots[i].value;
+        if (!method) continue;
+        rb_gc_mark(method->owner);
+        rb_gc_mark(method->name);
+        rb_gc_mark(method->klass);
+    }
+}
+
+void
+names_clear(void)
+{
+    table_clear(&cache);
+    table_clear(&places);
+    table_clear(&methods);
+}

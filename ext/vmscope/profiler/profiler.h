@@ -1,0 +1,155 @@
+#ifndef VMSCOPE_PROFILER_H
+#define VMSCOPE_PROFILER_H
+/*
+ * The call profiler's recorder.  It counts and adds up raw times; Ruby code takes the overhead out afterwards.
+ *
+ * There is one recording at a time.  Unless a comment says otherwise, its data is guarded by the GVL of the
+ * Ractor that started it.  No hook calls a method, so none gives up that GVL.
+ */
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <time.h>
+
+#include "ruby/ruby.h"
+#include "ruby/debug.h"
+#include "ruby/thread.h"
+
+#pragma GCC visibility push(hidden)
+
+static inline uint64_t
+now_ns(void)
+{
+    struct timespec time;
+
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+/* memory.c: not Ruby's allocator, which would bring the program's next GC forward. */
+
+struct slot {
+    uintptr_t key[3];
+    void *value; /* NULL in an empty slot */
+};
+
+/* A hash table with keys of three words.  All zero is an empty one. */
+struct table {
+    struct slot *slots;
+    size_t capacity, size;
+};
+
+void *arena_alloc(size_t size);
+void arena_clear(void);
+void table_add(struct table *table, uintptr_t a, uintptr_t b, uintptr_t c, void *value);
+void table_clear(struct table *table);
+
+static inline struct slot *
+table_slot(const struct table *table, uintptr_t a, uintptr_t b, uintptr_t c)
+{
+    const uint64_t golden = 0x9e3779b97f4a7c15;
+
+    for (size_t i = (size_t)(((a * golden + b) * golden + c) * golden >> 32);; i++) {
+        struct slot *slot = &table->slots[i & (table->capacity - 1)];
+        if (!slot->value || (slot->key[0] == a && slot->key[1] == b && slot->key[2] == c)) return slot;
+    }
+}
+
+static inline void *
+table_get(const struct table *table, uintptr_t a, uintptr_t b, uintptr_t c)
+{
+    return table->capacity ? table_slot(table, a, b, c)->value : NULL;
+}
+
+/* names.c: methods and lines, the same for all threads. */
+
+struct place {
+    VALUE path;
+    int line;
+};
+
+/* What a method belongs to.  Profiler::MethodRow::NAMES has the same order. */
+enum owner_kind { OWNER_MODULE, OWNER_MODULE_SINGLETON, OWNER_ANONYMOUS, OWNER_OBJECT_SINGLETON };
+
+struct method {
+    VALUE owner; /* the name of the module, or else of its class */
+    enum owner_kind owner_kind;
+    VALUE name;
+    const struct place *place; /* NULL for a C method */
+    VALUE klass;               /* for a C method, the first that it was seen in */
+    long index;
+};
+
+/* Where these return without setting *slow, they have taken only a look-up's time. */
+const struct method *names_ruby_method(rb_trace_arg_t *event, bool *slow);
+const struct method *names_c_method(rb_trace_arg_t *event, bool *slow);
+const struct place *names_place(VALUE path, int line, bool *slow);
+bool names_match_frame(const struct method *method, VALUE frame);
+VALUE names_export(void);
+void names_mark(void);
+void names_clear(void);
+
+/* tree.c: each thread's call tree. */
+
+struct account {
+    uint64_t count; /* calls or hits */
+    uint64_t ns, gvl_wait_ns, gc_ns;
+    uint64_t blocks, lines, others; /* the events, other than calls, whose cost is in ns */
+};
+
+/* How often a line called a method. */
+struct site {
+    const struct method *method;
+    uint64_t count;
+    struct site *older;
+};
+
+struct line {
+    struct account account;
+    const struct place *place;
+    struct site *newest_site;
+    struct line *older;
+};
+
+/* A call path.  The path from a thread's node to its root is the shadow stack. */
+struct node {
+    struct account account;
+    const struct method *method; /* NULL for the root */
+    struct node *parent, *older;
+    struct line *calling_line; /* of the latest call */
+    long index, depth;
+};
+
+struct thread {
+    VALUE self;
+    struct thread *older;
+    struct node *root, *node, *newest_node;
+    struct line *line, *newest_line;
+    struct fiber *fiber; /* the innermost that was seen to be called */
+    uint64_t charged_until;
+    uint64_t timed_overhead_ns; /* the recorder's slow paths, which are in no account */
+
+    /* Since charged_until.  Written by the thread itself. */
+    uint64_t gvl_wait_ns, gc_ns;
+    /* When the state began, or 0.  Written by thread event hooks, which are ordered for one thread. */
+    uint64_t waiting_since, in_gc_since, ended_at;
+};
+
+void tree_start(bool lines, bool all_threads);
+void tree_stop(void);
+VALUE tree_export(void);
+void tree_mark(void);
+void tree_clear(void);
+
+/* waits.c: GVL waits, GC pauses and the ends of threads. */
+
+void waits_init(void);
+void waits_start(void);
+void waits_stop(void);
+void waits_follow(struct thread *thread);
+struct thread *waits_followed(VALUE thread);
+uint64_t waits_finish(struct thread *thread, uint64_t now);
+
+#pragma GCC visibility pop
+
+#endif /* VMSCOPE_PROFILER_H */

@@ -1,0 +1,481 @@
+/*
+ * Turns events into a call tree for each thread.
+ *
+ * The time between two events goes to the one node that was current, and nothing else is ever added up here.  So
+ * the exclusive times make up the total even if an event is lost or repeated: that can only misplace time.
+ */
+
+#include "profiler.h"
+
+#define EVENTS (RUBY_EVENT_CALL | RUBY_EVENT_RETURN | RUBY_EVENT_C_CALL | RUBY_EVENT_C_RETURN | RUBY_EVENT_B_CALL | \
+                RUBY_EVENT_FIBER_CALL | RUBY_EVENT_FIBER_RETURN | RUBY_EVENT_RESCUE | RUBY_EVENT_THREAD_BEGIN)
+
+/* A fiber's frames are the nodes below its base. */
+struct fiber {
+    struct node *base;
+    struct node *top;    /* while it is parked */
+    struct fiber *outer; /* in the nesting, or among the spares */
+};
+
+static bool recording, by_line;
+static VALUE only_thread; /* or 0, for all of the Ractor's */
+static struct thread *newest_thread, *latest_thread;
+static struct table nodes; /* by parent and method */
+static struct table lines; /* by thread and place */
+static struct table sites; /* by line and method */
+static st_table *parked;   /* by object id, so that a fiber that is never resumed can be collected */
+static struct fiber *spare_fibers;
+
+static struct node *
+add_node(struct thread *thread, struct node *parent, const struct method *method)
+{
+    struct node *node = arena_alloc(sizeof(*node));
+
+    node->method = method;
+    node->parent = parent;
+    node->older = thread->newest_node;
+    if (parent) {
+        node->index = node->older->index + 1;
+        node->depth = parent->depth + 1;
+    }
+    return thread->newest_node = node;
+}
+
+static struct thread *
+add_thread(VALUE self)
+{
+    struct thread *thread = arena_alloc(sizeof(*thread));
+
+    thread->self = self;
+    thread->root = thread->node = add_node(thread, NULL, NULL);
+    thread->charged_until = now_ns();
+    thread->older = newest_thread;
+    newest_thread = thread;
+    waits_follow(thread);
+    return thread;
+}
+
+static inline struct thread *
+current_thread(void)
+{
+    VALUE self = rb_thread_current();
+
+    if (RB_UNLIKELY(latest_thread->self != self)) {
+        struct thread *thread = waits_followed(self);
+        latest_thread = thread ? thread : add_thread(self);
+    }
+    return latest_thread;
+}
+
+/* Accounts */
+
+static void
+charge_waits(struct account *account, const struct thread *thread, uint64_t elapsed)
+{
+    uint64_t gc = thread->gc_ns < elapsed ? thread->gc_ns : elapsed;
+
+    account->gc_ns += gc;
+    account->gvl_wait_ns += thread->gvl_wait_ns < elapsed - gc ? thread->gvl_wait_ns : elapsed - gc;
+}
+
+static inline void
+charge(struct thread *thread, uint64_t now)
+{
+    uint64_t elapsed = now - thread->charged_until;
+
+    thread->charged_until = now;
+    thread->node->account.ns += elapsed;
+    if (thread->line) thread->line->account.ns += elapsed;
+
+    if (RB_UNLIKELY(thread->gvl_wait_ns | thread->gc_ns)) {
+        charge_waits(&thread->node->account, thread, elapsed);
+        if (thread->line) charge_waits(&thread->line->account, thread, elapsed);
+        thread->gvl_wait_ns = thread->gc_ns = 0;
+    }
+}
+
+#define COUNT_EVENT(thread, kind) do { \
+    (thread)->node->account.kind++; \
+    if ((thread)->line) (thread)->line->account.kind++; \
+} while (0)
+
+/* The time since the last charge was the recorder's. */
+static void
+write_off(struct thread *thread)
+{
+    uint64_t now = now_ns();
+
+    thread->timed_overhead_ns += now - thread->charged_until;
+    thread->charged_until = now;
+    thread->gc_ns = 0;
+}
+
+/* Lines */
+
+static void
+move_to_place(struct thread *thread, const struct place *place, bool *slow)
+{
+    struct line *line = table_get(&lines, (uintptr_t)thread, (uintptr_t)place, 0);
+
+    if (RB_UNLIKELY(!line)) {
+        *slow = true;
+        line = arena_alloc(sizeof(*line));
+        line->place = place;
+        line->older = thread->newest_line;
+        thread->newest_line = line;
+        table_add(&lines, (uintptr_t)thread, (uintptr_t)place, 0, line);
+    }
+    thread->line = line;
+}
+
+static void
+move_to_event_line(struct thread *thread, rb_trace_arg_t *event, bool *slow)
+{
+    VALUE path = rb_tracearg_path(event);
+
+    if (NIL_P(path)) {
+        thread->line = NULL;
+    }
+    else {
+        move_to_place(thread, names_place(path, FIX2INT(rb_tracearg_lineno(event)), slow), slow);
+    }
+}
+
+static void
+count_site(struct line *line, const struct method *method, bool *slow)
+{
+    struct site *site = table_get(&sites, (uintptr_t)line, (uintptr_t)method, 0);
+
+    if (RB_UNLIKELY(!site)) {
+        *slow = true;
+        site = arena_alloc(sizeof(*site));
+        *site = (struct site){method, 0, line->newest_site};
+        line->newest_site = site;
+        table_add(&sites, (uintptr_t)line, (uintptr_t)method, 0, site);
+    }
+    site->count++;
+}
+
+/* Calls */
+
+static inline struct node *
+child_of(struct thread *thread, struct node *parent, const struct method *method, bool *slow)
+{
+    struct node *node = table_get(&nodes, (uintptr_t)parent, (uintptr_t)method, 0);
+
+    if (RB_UNLIKELY(!node)) {
+        *slow = true;
+        node = add_node(thread, parent, method);
+        table_add(&nodes, (uintptr_t)parent, (uintptr_t)method, 0, node);
+    }
+    return node;
+}
+
+static inline struct node *
+fiber_base(const struct thread *thread)
+{
+    return thread->fiber ? thread->fiber->base : thread->root;
+}
+
+static inline void
+enter(struct thread *thread, const struct method *method, bool *slow)
+{
+    struct node *node = child_of(thread, thread->node, method, slow);
+
+    node->account.count++;
+    node->calling_line = thread->line;
+    thread->node = node;
+    if (thread->line) count_site(thread->line, method, slow);
+}
+
+/* Also leaves the calls above it, whose returns were lost.  A call from before the recording is not found. */
+static inline void
+leave(struct thread *thread, const struct method *method)
+{
+    const struct node *base = fiber_base(thread);
+
+    for (const struct node *node = thread->node; node != base; node = node->parent) {
+        if (node->method != method) continue;
+        thread->node = node->parent;
+        thread->line = node->calling_line;
+        return;
+    }
+}
+
+/* Fills path with the nodes below base, down to top. */
+static void
+list_path(struct node **path, const struct node *base, struct node *top)
+{
+    for (; top != base; top = top->parent) path[top->depth - base->depth - 1] = top;
+}
+
+/* A stack overflow can unwind frames with no event.  Keeps the calls that the VM's stack still has, in order. */
+static void
+drop_unwound_calls(struct thread *thread)
+{
+    struct node *kept = fiber_base(thread);
+    long depth = thread->node->depth - kept->depth;
+    VALUE path_buffer, frames_buffer = 0, *frames;
+    int count, limit = 256;
+
+    do {
+        ALLOCV_END(frames_buffer);
+        limit *= 4;
+        frames = rb_alloc_tmp_buffer2(&frames_buffer, limit, sizeof(VALUE));
+        count = rb_profile_frames(1, limit, frames, NULL); /* frame 0 is the rescue clause */
+    } while (count == limit);
+
+    struct node **path = ALLOCV_N(struct node *, path_buffer, depth);
+    list_path(path, kept, thread->node);
+    for (long i = 0; i < depth && count > 0;) {
+        if (names_match_frame(path[i]->method, frames[--count])) kept = path[i++];
+    }
+    thread->node = kept;
+    ALLOCV_END(path_buffer);
+    ALLOCV_END(frames_buffer);
+}
+
+/* Fibers */
+
+static struct fiber *
+new_fiber(struct node *base)
+{
+    struct fiber *fiber = spare_fibers ? spare_fibers : arena_alloc(sizeof(*fiber));
+
+    spare_fibers = fiber->outer;
+    *fiber = (struct fiber){base, base, NULL};
+    return fiber;
+}
+
+/* The path that has a parked fiber's frames under the current node. */
+static struct node *
+carry_frames(struct thread *thread, const struct fiber *fiber, bool *slow)
+{
+    struct node *node = thread->node;
+    long depth = fiber->top->depth - fiber->base->depth;
+    VALUE buffer;
+    struct node **path = ALLOCV_N(struct node *, buffer, depth);
+
+    list_path(path, fiber->base, fiber->top);
+    for (long i = 0; i < depth; i++) {
+        node = child_of(thread, node, path[i]->method, slow);
+        node->calling_line = path[i]->calling_line;
+    }
+    ALLOCV_END(buffer);
+    return node;
+}
+
+static void
+enter_fiber(struct thread *thread, rb_trace_arg_t *event, bool *slow)
+{
+    st_data_t id = rb_memory_id(rb_tracearg_fiber(event)), found;
+    struct fiber *fiber = st_delete(parked, &id, &found) ? (struct fiber *)found : new_fiber(thread->node);
+    struct node *top = fiber->base == thread->node ? fiber->top : carry_frames(thread, fiber, slow);
+
+    *fiber = (struct fiber){thread->node, NULL, thread->fiber};
+    thread->fiber = fiber;
+    thread->node = top;
+}
+
+static void
+leave_fiber(struct thread *thread, rb_trace_arg_t *event)
+{
+    /* With none, the fiber was called before the recording began. */
+    struct fiber *fiber = thread->fiber ? thread->fiber : new_fiber(thread->root);
+
+    thread->fiber = fiber->outer;
+    fiber->top = thread->node;
+
+    /* In a forked child the fiber becomes the root, and its frames go on. */
+    if (fiber->top != fiber->base && rb_tracearg_fiber_cause(event) != ID2SYM(rb_intern("fork"))) {
+        thread->node = fiber->base;
+        st_insert(parked, rb_memory_id(rb_tracearg_fiber(event)), (st_data_t)fiber);
+    }
+    else {
+        fiber->outer = spare_fibers;
+        spare_fibers = fiber;
+    }
+}
+
+/* Events */
+
+/* These are timed as slow paths, which leaves only the cost of delivering them. */
+static void
+on_rare_event(struct thread *thread, rb_trace_arg_t *event, bool *slow)
+{
+    *slow = true;
+    switch (rb_tracearg_event_flag(event)) {
+      case RUBY_EVENT_FIBER_CALL:
+        enter_fiber(thread, event, slow);
+        break;
+      case RUBY_EVENT_FIBER_RETURN:
+        leave_fiber(thread, event);
+        break;
+      case RUBY_EVENT_RESCUE:
+        if (RTEST(rb_obj_is_kind_of(rb_tracearg_raised_exception(event), rb_eSysStackError))) drop_unwound_calls(thread);
+        break;
+    }
+    COUNT_EVENT(thread, others);
+}
+
+static void
+on_event(VALUE unused, rb_trace_arg_t *event)
+{
+    rb_event_flag_t flag = rb_tracearg_event_flag(event);
+    struct thread *thread = current_thread();
+    const struct method *method;
+    bool slow = false;
+
+    /* A block is no entry, but tracing methods slows it down too. */
+    if (flag == RUBY_EVENT_B_CALL) {
+        COUNT_EVENT(thread, blocks);
+        return;
+    }
+
+    charge(thread, now_ns());
+    switch (flag) {
+      case RUBY_EVENT_CALL:
+        if ((method = names_ruby_method(event, &slow)) != NULL) {
+            enter(thread, method, &slow);
+            if (by_line) move_to_place(thread, method->place, &slow);
+        }
+        break;
+      case RUBY_EVENT_RETURN:
+        if ((method = names_ruby_method(event, &slow)) != NULL) leave(thread, method);
+        break;
+      case RUBY_EVENT_C_CALL:
+        /* No event marks the way back from a block or a fiber to the middle of a line, so ask. */
+        if (by_line) move_to_event_line(thread, event, &slow);
+        enter(thread, names_c_method(event, &slow), &slow);
+        break;
+      case RUBY_EVENT_C_RETURN:
+        leave(thread, names_c_method(event, &slow));
+        if (by_line) move_to_event_line(thread, event, &slow);
+        break;
+      case RUBY_EVENT_LINE:
+        move_to_event_line(thread, event, &slow);
+        if (thread->line) thread->line->account.count++;
+        COUNT_EVENT(thread, lines);
+        break;
+      default:
+        on_rare_event(thread, event, &slow);
+    }
+    if (RB_UNLIKELY(slow)) write_off(thread);
+}
+
+#define HOOK ((rb_event_hook_func_t)(void (*)(void))on_event)
+
+/* After tree_clear(). */
+void
+tree_start(bool with_lines, bool all_threads)
+{
+    rb_event_flag_t events = with_lines ? EVENTS | RUBY_EVENT_LINE : EVENTS;
+    rb_event_hook_flag_t flags = RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG;
+
+    by_line = with_lines;
+    only_thread = all_threads ? 0 : rb_thread_current();
+    parked = st_init_numtable();
+    latest_thread = add_thread(rb_thread_current());
+    recording = true;
+    waits_start();
+    if (only_thread) {
+        rb_thread_add_event_hook2(only_thread, HOOK, events, Qnil, flags);
+    }
+    else {
+        rb_add_event_hook2(HOOK, events, Qnil, flags);
+    }
+
+    /* The VM may have rewritten all its code for the hook, which is no part of the profile. */
+    latest_thread->charged_until = now_ns();
+    latest_thread->gvl_wait_ns = latest_thread->gc_ns = 0;
+}
+
+void
+tree_stop(void)
+{
+    if (!recording) return;
+
+    uint64_t now = now_ns();
+    recording = false;
+    waits_stop();
+    if (only_thread) {
+        rb_thread_remove_event_hook(only_thread, HOOK);
+    }
+    else {
+        rb_remove_event_hook(HOOK);
+    }
+    for (struct thread *thread = newest_thread; thread; thread = thread->older) charge(thread, waits_finish(thread, now));
+}
+
+/* Appends count, ns, gvl_wait_ns, gc_ns, blocks, lines and others. */
+static VALUE
+export_account(VALUE row, const struct account *account)
+{
+    const uint64_t figures[] = {
+        account->count, account->ns, account->gvl_wait_ns, account->gc_ns, account->blocks, account->lines, account->others,
+    };
+
+    for (size_t i = 0; i < sizeof(figures) / sizeof(*figures); i++) rb_ary_push(row, ULL2NUM(figures[i]));
+    return row;
+}
+
+/* [parent's index, method's index, *account] */
+static VALUE
+export_node(const struct node *node)
+{
+    VALUE row = node->parent ? rb_assoc_new(LONG2FIX(node->parent->index), LONG2FIX(node->method->index)) : rb_assoc_new(Qnil, Qnil);
+
+    return export_account(row, &node->account);
+}
+
+/* [path, line, {method's index => calls}, *account] */
+static VALUE
+export_line(const struct line *line)
+{
+    VALUE calls = rb_hash_new();
+
+    for (const struct site *site = line->newest_site; site; site = site->older) {
+        rb_hash_aset(calls, LONG2FIX(site->method->index), ULL2NUM(site->count));
+    }
+    return export_account(rb_ary_new_from_args(3, line->place->path, INT2FIX(line->place->line), calls), &line->account);
+}
+
+/* [thread, timed_overhead_ns, nodes by index, lines] */
+static VALUE
+export_thread(const struct thread *thread)
+{
+    VALUE node_rows = rb_ary_new(), line_rows = rb_ary_new();
+
+    for (const struct node *node = thread->newest_node; node; node = node->older) rb_ary_push(node_rows, export_node(node));
+    for (const struct line *line = thread->newest_line; line; line = line->older) rb_ary_push(line_rows, export_line(line));
+    return rb_ary_new_from_args(4, thread->self, ULL2NUM(thread->timed_overhead_ns), rb_ary_reverse(node_rows), line_rows);
+}
+
+/* After tree_stop().  The thread that started the recording is first. */
+VALUE
+tree_export(void)
+{
+    VALUE rows = rb_ary_new();
+
+    for (const struct thread *thread = newest_thread; thread; thread = thread->older) rb_ary_push(rows, export_thread(thread));
+    return rb_ary_reverse(rows);
+}
+
+void
+tree_mark(void)
+{
+    for (const struct thread *thread = newest_thread; thread; thread = thread->older) rb_gc_mark(thread->self);
+}
+
+/* After tree_stop(). */
+void
+tree_clear(void)
+{
+    newest_thread = latest_thread = NULL;
+    spare_fibers = NULL;
+    table_clear(&nodes);
+    table_clear(&lines);
+    table_clear(&sites);
+    if (parked) st_free_table(parked);
+    parked = NULL;
+}

@@ -1,0 +1,121 @@
+# frozen_string_literal: true
+
+require "json"
+require_relative "profiler_case"
+
+# `vmscope profile`, and the text format. The other formats meet their real readers in test/clients.
+class ProfilerCommandTest < Minitest::Test
+  COMMAND = [RbConfig.ruby, File.join(ROOT, "ext/vmscope/bin/vmscope"), "profile"].freeze
+  WORK = "def work = nil\n3.times { work }\n"
+  WORK_ROW = /^ +[\d.]+ .* 3  Object#work  my script\.rb:1$/
+
+  def setup = @folder = Dir.mktmpdir
+  def teardown = FileUtils.remove_entry(@folder)
+
+  def test_text_has_methods_callers_and_lines_and_nothing_of_the_profilers
+    output, errors, status = run_script(WORK, "--lines")
+
+    assert_equal ["", 0], [errors, status.exitstatus]
+    assert_match(/\AThread 1 \(main\): .* of overhead taken out$/, output)
+    assert_match WORK_ROW, output
+    assert_match(/callers of Object#work\n.* 3  Integer#times/, output)
+    assert_match(/ 4  my script\.rb:2$/, output)
+    refute_match(/vmscope|require/i, output)
+  end
+
+  def test_the_script_runs_as_it_does_under_ruby
+    source = "\uFEFFp $0 == __FILE__, ARGV, DATA.read, $stdin.read, ENV.keys.grep(/VMSCOPE_PROFILE/), caller\r\n" \
+             "p defined?(OptionParser), defined?(JSON)\r\nraise 'failed'\r\n__END__\r\ndata"
+    arguments = ["--lines", "-o", "two words"]
+    output, errors, status = run_script(source, "-o", "out", arguments:, stdin_data: "input")
+    plain = Open3.capture3(RbConfig.ruby, "my script.rb", *arguments, chdir: @folder, stdin_data: "input")
+
+    assert_equal [*plain.first(2), 1], [output, errors, status.exitstatus]
+    assert_includes read("out"), "Kernel#raise"
+  end
+
+  def test_a_script_keeps_its_status_and_gets_its_profile_however_it_ends
+    { "exit 7" => 7, "abort" => 1, "raise Exception" => 1, "return" => 0, "at_exit { exit 5 }" => 5,
+      "def deep = deep; deep" => 1, "Process.kill(:TERM, $$); sleep" => "TERM",
+      "Process.kill(:INT, $$); sleep" => "INT" }.each do |ending, expected|
+      output, _, status = run_script("#{WORK}#{ending}")
+
+      assert_equal expected, status.exitstatus || Signal.signame(status.termsig), ending
+      assert_match WORK_ROW, output, ending
+    end
+  end
+
+  def test_at_exit_handlers_are_profiled
+    assert_match WORK_ROW, run_script("def work = nil\nat_exit { 3.times { work } }").first
+  end
+
+  def test_a_forked_child_writes_nothing
+    output, = run_script("#{WORK}Process.wait(fork { work })")
+
+    assert_equal 1, output.scan(/^Thread 1 /).size
+    assert_match WORK_ROW, output
+  end
+
+  def test_the_script_may_change_directory_and_stdout
+    Dir.mkdir(File.join(@folder, "elsewhere"))
+    source = "#{WORK}Dir.chdir('elsewhere'); $stdout = $stderr"
+    run_script(source, "-o", "out")
+
+    assert_match WORK_ROW, read("out")
+    assert_match WORK_ROW, run_script(source).first
+  end
+
+  def test_each_format
+    { "html" => /\A<!DOCTYPE html>/, "callgrind" => /\A# callgrind format\n/, "text" => WORK_ROW,
+      "speedscope" => /\A\{"\$schema":/ }.each do |format, pattern|
+      assert_match pattern, run_script(WORK, "--format", format).first
+    end
+  end
+
+  def test_names_cannot_drive_the_terminal
+    output, = run_script('Thread.current.name = "a\e[2J"; send(define_singleton_method("b\nc") { nil })')
+
+    assert_includes output, 'Thread 1 (a\e[2J)'
+    assert_includes output, '#<Object>.b\nc'
+  end
+
+  def test_mistakes_are_refused_before_the_script_runs
+    { %w[--format pdf] => [2, /unknown format "pdf": use text, html/],
+      %w[-o missing/out] => [1, %r{cannot write missing/out: No such file}],
+      ["-o", "my script.rb"] => [2, /is the input/],
+      %w[missing.rb] => [1, /cannot read missing\.rb: No such file/],
+      %w[.] => [1, /cannot read \.: Is a directory/] }.each do |options, (code, message)|
+      output, errors, status = run_script("puts 'ran'", *options)
+
+      assert_equal ["", code], [output, status.exitstatus]
+      assert_match message, errors
+    end
+    assert_match(/no SCRIPT given/, Open3.capture2e(*COMMAND).first)
+  end
+
+  def test_a_script_that_does_not_compile_leaves_the_old_output
+    File.write(File.join(@folder, "out"), "old")
+    _, errors, status = run_script("def", "-o", "out")
+
+    assert_equal [1, "old"], [status.exitstatus, read("out")]
+    assert_includes errors, "SyntaxError"
+  end
+
+  def test_a_profile_that_cannot_be_written_is_a_failure
+    { "" => 1, "exit 0" => 1, "exit 7" => 7 }.each do |ending, code|
+      _, errors, status = run_script(ending, "-o", "/dev/full")
+
+      assert_equal code, status.exitstatus
+      assert_includes errors, "cannot write /dev/full: No space left on device"
+    end
+  end
+
+  private
+
+  def read(name) = File.read(File.join(@folder, name))
+
+  def run_script(source, *options, arguments: [], **)
+    File.write(File.join(@folder, "my script.rb"), source)
+    Open3.capture3(*COMMAND, *options, "my script.rb", *arguments, chdir: @folder, **)
+  end
+end
