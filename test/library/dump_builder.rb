@@ -28,6 +28,9 @@ class DumpBuilder
   def self.load(**, &) = new(**).tap(&).load
   def self.write(path, **, &) = new(**).tap(&).write(path)
 
+  # Puts a header with the right size and checksum before the sections.
+  def self.wrap(body) = ["\x89VMSCOPE", 1, Zlib.crc32(body), body.bytesize, body].pack("a8L<L<Q<a*")
+
   # Takes the keys of PROCESS. Without end_ns, the dump ends at its last event.
   def initialize(**process)
     @process = PROCESS.merge(process)
@@ -75,11 +78,7 @@ class DumpBuilder
     self
   end
 
-  def to_s
-    body = sections.map { [_1.bytesize, _1].pack("L<a*") }.join
-    ["\x89VMSCOPE", 1, Zlib.crc32(body), body.bytesize, body].pack("a8L<L<Q<a*")
-  end
-
+  def to_s = self.class.wrap(sections.map { [_1.bytesize, _1].pack("L<a*") }.join)
   def write(path) = path.tap { File.binwrite(path, to_s) }
   def load = Tempfile.create("dump") { VMScope::Dump.load(write(_1.path)) }
 

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "vmscope"
+require "vmscope/report/words"
 
 module VMScope
   # Validates a dump against the guarantees of the VM's events, in one pass. After a violation each
@@ -33,19 +34,14 @@ module VMScope
     private
 
     def check(time, kind, thread_id, first, second)
-      previous = @time
       @time = time
-      complain(thread_id, "#{kind} is #{previous - time} ns earlier than what came before") if time < previous
-      complain(thread_id, "#{kind} is after the end of the dump") if time > @dump.end_ns
-      return complain(thread_id, "#{kind} is of a thread that the dump does not list") unless @states.of(thread_id)
-
       @rules.each { |rule| rule.check(kind, thread_id, first, second) }
     end
 
     def complain(thread_id, message)
-      name = @dump.threads[thread_id]&.name
+      thread = ReportWords.thread({ id: thread_id, name: @dump.threads.fetch(thread_id).name })
       seconds = format("%.9f", Rational(@time - @dump.start_ns, 1_000_000_000))
-      @errors << "#{seconds} s, thread #{thread_id}#{" #{name.inspect}" if name}: #{message}"
+      @errors << "#{seconds} s, #{thread}: #{message}"
     end
   end
 end

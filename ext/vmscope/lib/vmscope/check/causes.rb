@@ -4,8 +4,6 @@ module VMScope
   class Check
     # Why a thread suspended, who woke it, and whether it had to wait, agree with the events around them.
     class Causes < Rule
-      REASONS = %i[preempted pass sleep io mutex queue condvar join process ractor native exit].freeze
-
       # A thread that gives way waits for nothing but the GVL.
       YIELDS = %i[preempted pass].freeze
 
@@ -16,18 +14,13 @@ module VMScope
 
       def check(kind, thread_id, first, second)
         case kind
-        when :suspended then suspended(thread_id, first)
+        when :suspended then @reasons[thread_id] = first
         when :ready then ready(thread_id, first, second)
         when :exited then exited(thread_id)
         end
       end
 
       private
-
-      def suspended(thread_id, reason)
-        complain(thread_id, "suspended with no known reason (#{reason.inspect})") unless REASONS.include?(reason)
-        @reasons[thread_id] = reason
-      end
 
       def ready(thread_id, waker, contended)
         complain(thread_id, "ready after it suspended to exit") if waiting_for(thread_id) == :exit
@@ -41,7 +34,6 @@ module VMScope
 
       def objection_to(waker, thread_id)
         return "which is itself" if waker == thread_id
-        return "which the dump does not list" unless @states.of(waker)
         return "which has not started" if @states.of(waker) == :absent
         return "though it is new" if @states.of(thread_id) == :started
 

@@ -18,8 +18,8 @@ module VMScope
         errors = VMScope::Check.new(dump).errors
         @violated = errors.any?
         errors.each { |error| io.puts(error) }
-        io.puts("#{@violated ? "FAILED" : "OK"}: #{dump.event_count} events of #{dump.threads.size} threads, " \
-                "#{errors.size} #{errors.one? ? "violation" : "violations"}")
+        counts = { "event" => dump.event_count, "thread" => dump.threads.size, "violation" => errors.size }
+        io.puts("#{@violated ? "FAILED" : "OK"}: #{counts.map { |noun, count| ReportWords.plural(count, noun) }.join(", ")}")
       end
 
       def run(operands)

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "vmscope/error"
+require "vmscope/whole_file"
 
 module VMScope
   module CLI
@@ -21,7 +22,7 @@ module VMScope
           next to_stdout(&) unless path
 
           # A device or a pipe cannot be replaced.
-          File.exist?(path) && !File.file?(path) ? File.open(path, "wb", &) : replace(path, &)
+          File.exist?(path) && !File.file?(path) ? File.open(path, "wb", &) : WholeFile.replace(path, &)
         end
       rescue Errno::EPIPE
         raise SignalException, "PIPE" # Ruby then ends by that signal and says nothing, as other filters do
@@ -40,18 +41,6 @@ module VMScope
       def to_stdout
         yield $stdout
         $stdout.flush
-      end
-
-      def replace(path)
-        temporary = File.join(File.dirname(path), ".vmscope-#{Random.urandom(8).unpack1("H*")}")
-        File.open(temporary, "wbx") do |file|
-          file.chmod(File.stat(path).mode) if File.exist?(path)
-          yield file
-          file.fsync
-          File.rename(temporary, path)
-        ensure
-          File.unlink(temporary) if File.exist?(temporary)
-        end
       end
 
       def reporting_failure

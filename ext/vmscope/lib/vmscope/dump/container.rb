@@ -8,7 +8,6 @@ module VMScope
     module Container
       MAGIC = "\x89VMSCOPE".b.freeze
       VERSION = 1
-      HEADER = "a8L<L<Q<"
       HEADER_SIZE = 24
       MAX_SIZE = 2 << 30
       SECTIONS = %i[process command ruby string_sizes strings threads frames spans
@@ -24,13 +23,6 @@ module VMScope
 
             split(body)
           end
-        end
-
-        # Returns the pieces of a file that has these sections.
-        def wrap(sections)
-          body = SECTIONS.map { sections.fetch(_1) }.flat_map { [[_1.bytesize].pack("L<"), _1] }
-          checksum = body.inject(0) { |sum, piece| Zlib.crc32(piece, sum) }
-          [[MAGIC, VERSION, checksum, body.sum(&:bytesize)].pack(HEADER), *body]
         end
 
         def integers(bytes, template) = _ = bytes.unpack(template)

@@ -5,25 +5,31 @@ module VMScope
   class DumpOutline
     LOST_NAME = "(name lost)"
 
-    # +from+ is the time of the begin event, so the lead-in lies before it. An end that is missing
-    # is taken to be the dump's or the thread's, and makes the span partial. +fiber+ is nil for the root.
+    # +from+ includes the lead-in. An end that is missing is taken to be the dump's or the thread's, and
+    # makes the span partial. +fiber+ is nil for the root.
     class Span
       attr_reader :name_index, :thread, :fiber, :from, :lead_in
-      attr_accessor :to, :partial, :lead_in_from, :lead_in_to
+      attr_accessor :to, :partial
 
-      def initialize(name_index, thread, fiber, from, lead_in)
+      def initialize(name_index, thread, fiber, time, lead_in)
         @name_index = name_index
         @thread = thread
         @fiber = fiber
-        @from = @to = @lead_in_from = @lead_in_to = from
+        @from = time - lead_in
+        @to = -1
         @lead_in = lead_in
-        @partial = true
+        @partial = false
       end
 
-      def wall = to - from + lead_in
+      def wall = to - from
+
+      def cut_off(time)
+        @to = time
+        @partial = true
+      end
     end
 
-    # +location+ is where the pause's run began. +run+ and +major+ are nil if the pause has no end.
+    # +location+ is where the pause's run began. +run+ is nil if the pause has no end.
     class Pause
       attr_reader :thread, :from
       attr_accessor :to, :location, :run, :major, :span
@@ -33,6 +39,7 @@ module VMScope
         @from = from
         @to = to
         @location = location
+        @major = false
       end
 
       def ns = to - from
@@ -55,7 +62,7 @@ module VMScope
       @exits = {}
       @fibers = Hash.new { |stacks, thread| stacks[thread] = [] }
       dump.each_event { |time, kind, thread, first, second| step(time, kind, thread, first, second) }
-      @begun.each { |span| span.to = [@exits.fetch(span.thread, dump.end_ns), span.from].max if span.partial }
+      cut_off_unended
     end
 
     # A span comes after those around it.
@@ -70,7 +77,7 @@ module VMScope
 
     def step(time, kind, thread, first, second)
       case kind
-      when :span_begin then @begun << (@open_spans[first] = new_span(first, thread, time, second))
+      when :span_begin then begin_span(time, thread, first, second)
       when :span_end then end_span(time, thread, first)
       when :gc_enter then @pauses << (@open_pauses[thread] = Pause.new(thread, time, @dump.end_ns, first))
       when :gc_exit then end_pause(time, thread, first, second)
@@ -80,25 +87,33 @@ module VMScope
       end
     end
 
-    def new_span(id, thread, from, lead_in)
+    def new_span(id, thread, time, lead_in)
       name = @dump.span_name(id) || LOST_NAME
       name_index = @name_indexes[name] ||= (@names << name).size - 1
-      Span.new(name_index, thread, (@fibers[thread].last if fibers?(thread)), from, lead_in)
+      Span.new(name_index, thread, (@fibers[thread].last if fibers?(thread)), time, lead_in)
+    end
+
+    def begin_span(time, thread, id, lead_in)
+      span = @open_spans[id] = new_span(id, thread, time, [lead_in, time - @dump.start_ns].min)
+      span.partial = span.lead_in < lead_in
+      @begun << span
     end
 
     def end_span(time, thread, id)
-      if (span = @open_spans.delete(id))
-        span.partial = false
-      else
-        @inherited << (span = new_span(id, thread, @dump.start_ns, 0))
-      end
-      span.to = time
+      span = @open_spans.delete(id)
+      return span.to = time if span
+
+      @inherited << new_span(id, thread, @dump.start_ns, 0).tap { |inherited| inherited.cut_off(time) }
+    end
+
+    def cut_off_unended
+      @begun.each { |span| span.cut_off([@exits.fetch(span.thread, @dump.end_ns), span.from].max) if span.to.negative? }
     end
 
     def end_pause(time, thread, run, major)
       pause = @open_pauses.delete(thread) or return
       previous = @pauses[-2]
-      pause.location = previous.location if pause.location.zero? && previous&.run == run
+      pause.location = previous.location if previous && previous.run == run && previous.location.positive?
       pause.to = time
       pause.run = run
       pause.major = major

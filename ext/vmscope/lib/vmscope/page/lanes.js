@@ -74,7 +74,7 @@ class Lanes {
     const { type, detail, first, second } = bar;
     const site = this.sites[first];
     switch (type) {
-      case "span": return [second > 0 && `After ${duration(second)} of GVL wait`, detail && "Only partly in the dump"];
+      case "span": return [second > 0 && `${duration(second)} of it before the handler`, detail && "Only partly in the dump"];
       case "fiber": return [`Depth ${second}`];
       case "pause": return [`Paid by ${this.actor(this.threads[second], time)}`, site && `Started at ${site}`];
       case "gc": return [site && `Started at ${site}`];

@@ -13,7 +13,7 @@ module VMScope
   #   type                            detail                 first         second
   #   running, gc, gvl_wait, blocked  as Report::Intervals'  site          the waker's lane + 1, or 0
   #   span                            partial, or nil        name's index  lead-in
-  #   fiber                           nil                    fiber's id    depth
+  #   fiber                           nil                    its number    depth
   #   pause                           major or minor         site          the collector's lane
   class PageLanes
     # One thread's tracks. Spans are by row, and fibers by depth.

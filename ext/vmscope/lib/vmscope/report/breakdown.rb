@@ -6,18 +6,14 @@ module VMScope
     class Breakdown
       attr_reader :shares
 
-      def self.of_spans(tracks, spans)
-        lead_ins = spans.each_with_object(Windows.table) do |span, waits|
-          waits[tracks.gvl_of(span.thread)].add(span.lead_in_from, span.lead_in_to) if span.lead_in.positive?
-        end
-        new(tracks, Windows.of_spans(spans), lead_ins)
-      end
+      def self.of_spans(tracks, spans) = new(tracks, Windows.of_spans(spans))
 
-      # +windows+ are by thread, and +waits+ are further waits, by the track of their GVL.
-      def initialize(tracks, windows, waits = Windows.table)
+      # +windows+ are by thread.
+      def initialize(tracks, windows)
         @tracks = tracks
         @windows = windows
         tally = tracks.tally
+        waits = Windows.table
         windows.each { |thread, own| add_thread(tally, thread, own, waits[tracks.gvl_of(thread)]) }
         waits.each do |gvl, waiting|
           gvl.each_piece(waiting) { |number, from, to, weight| tally.add(number, (to - from) * weight) }

@@ -16,12 +16,14 @@ module VMScope
       # By nearest rank.
       def percentile(percent) = @spans.fetch(((@spans.size * percent) - 1) / 100).wall
 
-      # Those at or above the 99th percentile, and those at least half as long as the slowest.
+      # Those at least half as long as the slowest, unless most of the time of the slowest 1% is in others.
       def slow
         return @spans if @spans.size == 1
 
-        least = [percentile(100) / 2, percentile(99)].min
-        @spans.drop(@spans.bsearch_index { |span| span.wall >= least } || 0)
+        least = percentile(100) / 2
+        outliers = @spans.drop(@spans.bsearch_index { |span| span.wall >= least } || 0)
+        tail = @spans.last(@spans.size / 100)
+        2 * outliers.sum(&:wall) >= tail.sum(&:wall) ? outliers : tail
       end
 
       def slow_mean = slow.then { |spans| spans.sum(&:wall) / spans.size }

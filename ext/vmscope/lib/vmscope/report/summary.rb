@@ -41,7 +41,7 @@ module VMScope
 
       def span(span)
         parts = @parts.list(Breakdown.of_spans(@tracks, [span]), PARTS)
-        { name: @outline.name(span), thread: @parts.thread(span.thread), from_ns: span.from - span.lead_in, to_ns: span.to,
+        { name: @outline.name(span), thread: @parts.thread(span.thread), from_ns: span.from, to_ns: span.to,
           lead_in_ns: span.lead_in, partial: span.partial, time: Totals.of_spans(@tracks, [span]).to_h, parts:,
           other_ns: span.wall - parts.sum { |part| part[:ns] } }
       end
@@ -60,7 +60,7 @@ module VMScope
       end
 
       def pause(pause)
-        { from_ns: pause.from, ns: pause.ns, major: pause.major == true, thread: @parts.thread(pause.thread),
+        { from_ns: pause.from, ns: pause.ns, major: pause.major, thread: @parts.thread(pause.thread),
           span: pause.span, location: @tracks.sites[@tracks.sites.number(pause.location)] }
       end
 

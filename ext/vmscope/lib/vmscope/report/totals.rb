@@ -4,12 +4,11 @@ module VMScope
   class Report
     # ThreadTime's totals, for windows of some threads.
     class Totals
-      def self.of_spans(tracks, spans) = new(tracks, Windows.of_spans(spans), spans.sum(&:lead_in))
+      def self.of_spans(tracks, spans) = new(tracks, Windows.of_spans(spans))
 
-      def initialize(tracks, windows, lead_in = 0)
+      def initialize(tracks, windows)
         @keys = tracks.activities.keys
         @times = Array.new(Activities::KIND_MASK + 1, 0)
-        @times[@keys[Activities::WAITING]] = lead_in
         windows.each { |thread, own| add(tracks.of(thread), own) }
         @times[@keys[Activities::UNKNOWN]] = 0
       end

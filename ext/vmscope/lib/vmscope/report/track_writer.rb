@@ -18,7 +18,6 @@ module VMScope
         @track = Track.new(start, Activities::UNKNOWN)
         @gvl = gvl
         @spans = spans
-        @wait_from = @wait_to = start
         enter_span(start)
       end
 
@@ -45,8 +44,7 @@ module VMScope
 
       def waited(from, to)
         @track.add(from, to, Activities::WAITING)
-        @wait_from = from
-        @wait_to = @hold_from = to
+        @hold_from = to
       end
 
       def blocked(from, to, reason, site, waker)
@@ -56,12 +54,6 @@ module VMScope
       end
 
       def actor_since(time) = @activities.actor_bits(@position, @spans.latest_since(time))
-
-      def begin_span(span)
-        span.lead_in_to = @wait_to
-        span.lead_in_from = [@wait_from, @wait_to - span.lead_in].max
-        @spans.begin_span(span)
-      end
 
       def change_span(time)
         @spans.rename(time)

@@ -3,7 +3,7 @@
 module VMScope
   class Report
     # Replays a dump into a track for each thread, and a track of the holders of each Ractor's GVL.
-    # It also tells each span when its lead-in was, and each pause which span it was in.
+    # It also tells each pause which span it was in.
     class Tracks < Replay
       attr_reader :activities, :sites, :tally
 
@@ -49,7 +49,7 @@ module VMScope
       def mark(lane, time, kind, first, _second)
         writer = @writers[lane.id]
         case kind
-        when :span_begin then writer.begin_span(@outline.begun[@span_index += 1])
+        when :span_begin then writer.spans.begin_span(@outline.begun[@span_index += 1])
         when :fiber_call then writer.spans.call_fiber(first)
         when :fiber_return then writer.spans.return_fiber(first)
         when :gc_enter then return enter_pause(lane, writer)

@@ -45,7 +45,7 @@ module VMScope
 
       def span(span, start)
         ["#{actor(span[:name], span[:thread])} at #{moment(span[:from_ns], start)}",
-         ("with #{duration(span[:lead_in_ns])} of GVL wait before it began" if span[:lead_in_ns].positive?),
+         ("#{duration(span[:lead_in_ns])} of it before the handler" if span[:lead_in_ns].positive?),
          ("only partly in the dump" if span[:partial])].compact.join(", ")
       end
 

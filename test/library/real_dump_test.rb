@@ -1,0 +1,84 @@
+# frozen_string_literal: true
+
+require "json"
+require "stringio"
+require_relative "command_case"
+require_relative "dump_builder"
+
+# Dumps that the recorder wrote, whole and with seeded damage.
+class RealDumpTest < CommandCase
+  SAMPLES = File.join(__dir__, "samples")
+  HEADER_SIZE = 24
+
+  def test_the_sample_of_version_1_opens_whole
+    dump = VMScope::Dump.load(File.join(SAMPLES, "version-1.dump"))
+    report = use(dump)
+
+    assert_equal [1, "program.rb"], [dump.version, dump.command]
+    assert_equal({ started: 3, ready: 28, resumed: 28, suspended: 28, exited: 3, gc_enter: 14, gc_exit: 14, gc_stop: 10,
+                   gc_continue: 10, fiber_call: 2, fiber_return: 2, span_begin: 2, span_end: 2 },
+                 dump.each_event.map { |_, kind| kind }.tally)
+    assert_empty VMScope::Check.new(dump).errors
+    assert_equal ["second job", "first job"], report.to_h[:slowest_spans].map { _1[:name] }
+    assert_equal [1, 1, 1, 2], dump.threads.values.map(&:ractor)
+    assert_match(/waiting for a Mutex, woken by "first job" on thread \d+ "first"/, report.to_s)
+  end
+
+  def test_damage_is_refused
+    each_mutation(300) do |bytes, seed|
+      assert_raises(VMScope::Dump::Error, "seed #{seed}") { load_bytes(bytes) }
+    end
+  end
+
+  def test_damage_under_a_right_checksum_is_refused_or_can_be_used
+    opened = 0
+    each_mutation(300) do |bytes, seed|
+      use(load_bytes(DumpBuilder.wrap(bytes.byteslice(HEADER_SIZE..).to_s)))
+      opened += 1
+    rescue VMScope::Dump::Error
+      next
+    rescue StandardError => e
+      flunk "seed #{seed}: #{e.full_message}"
+    end
+
+    assert_includes 50..550, opened
+  end
+
+  private
+
+  def load_bytes(bytes) = VMScope::Dump.load(path("damaged").tap { File.binwrite(_1, bytes) })
+
+  def use(dump)
+    VMScope::Check.new(dump)
+    VMScope::Export.write(dump, trace = StringIO.new)
+    JSON.parse(trace.string)
+    VMScope::Report.new(dump).tap do |report|
+      JSON.generate([report.to_h, report.to_s])
+      VMScope::Page.write(dump, report, StringIO.new)
+    end
+  end
+
+  # Of the sample, so that a seed is enough to repeat a failure, and of a dump of this build.
+  def each_mutation(count)
+    output_of("record", "-o", "new.dump", RbConfig.ruby, File.join(SAMPLES, "program.rb"))
+    [File.join(SAMPLES, "version-1.dump"), path("new.dump")].map { File.binread(_1) }.each do |original|
+      count.times do |seed|
+        random = Random.new(seed)
+        bytes = original.dup
+        mutate(bytes, random) while bytes == original || random.rand(3).zero?
+        yield bytes, seed
+      end
+    end
+  end
+
+  def mutate(bytes, random)
+    at, from = Array.new(2) { random.rand(bytes.bytesize) }
+    case random.rand(8)
+    when 0 then bytes.slice!(at, 1 + random.rand(16))
+    when 1 then bytes.insert(at, random.bytes(1 + random.rand(16)))
+    when 2 then bytes[at, 4] = ["\0\0\0\0", "\xff\xff\xff\xff".b].sample(random:)
+    when 3, 4 then bytes[at, 4] = bytes[from, 4]
+    else bytes.setbyte(at, bytes.getbyte(at) ^ (1 << random.rand(8)))
+    end
+  end
+end
