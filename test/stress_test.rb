@@ -10,6 +10,7 @@ class StressTest < Minitest::Test
     output, status = run_stress("SEED" => "13", "DURATION" => "0")
     assert_predicate status, :success?, output
     [0, 1].each { assert_match(/THREADS=#{_1}: 1 rounds .* [1-9]\d* GVL events, [1-9]\d* fiber switches/, output) }
+    assert_match(/ [1-9]\d* dumps checked/, output)
   end
 
   def test_a_bad_setting_is_named

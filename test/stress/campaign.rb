@@ -18,7 +18,7 @@ module Stress
       @round = round
       @hang_after = hang_after
       @out = out
-      @passed = @failed = @events = @switches = 0
+      @passed = @failed = @events = @switches = @dumps = 0
     end
 
     def run(first_seed, duration)
@@ -33,7 +33,7 @@ module Stress
 
     def summary
       "RUBY_MN_THREADS=#{@mn_threads}: #{@passed + @failed} rounds in #{@seconds.round} s, " \
-        "#{@events} GVL events, #{@switches} fiber switches, #{@failed} rounds failed"
+        "#{@events} GVL events, #{@switches} fiber switches, #{@dumps} dumps checked, #{@failed} rounds failed"
     end
 
     private
@@ -71,6 +71,7 @@ module Stress
       @passed += 1
       @events += result.fetch("events")
       @switches += result.fetch("switches")
+      @dumps += result.fetch("dumps")
     end
 
     def report(seed, trouble, output)

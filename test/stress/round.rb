@@ -1,13 +1,15 @@
 # frozen_string_literal: true
 
 # Usage: round.rb SEED
-# One random mix of activities, checked by the validators of the series' own tests. The seed fixes
-# the mix and each thread's choices; the operating system still decides how they interleave.
+# One random mix of activities, checked by the validators of the series' own tests and by
+# `vmscope check`. The seed fixes the mix and each thread's choices; the operating system still
+# decides how they interleave.
 $LOAD_PATH.push(File.join(ENV.fetch("VMSCOPE_SRC"), "test"), *Dir.glob("#{ENV.fetch("VMSCOPE_OBJ")}/.ext/*-*"))
 Warning[:experimental] = false
 require "json"
 require "rbconfig"
 require_relative "crew"
+require_relative "dumper"
 require_relative "referee"
 
 module Stress
@@ -28,10 +30,12 @@ module Stress
     def run
       prepare
       referee = Referee.new
+      @dumper = Dumper.new(1 << (16 + (@random.seed % 7)))
       plan = Ractor.make_shareable(Plan.new(@activities, @options, Stress.now + SECONDS, start_listener))
       @ractors.times { start_ractor(plan) }
       tallies = [run_crew(plan, referee)] + Array.new(@ractors) { Ractor.receive }
-      [{ events: referee.events, switches: tallies.sum(&:first) }, referee.errors + tallies.flat_map(&:last)]
+      errors = referee.errors + tallies.flat_map(&:last) + @dumper.finish
+      [{ events: referee.events, switches: tallies.sum(&:first), dumps: @dumper.count }, errors]
     end
 
     private
@@ -56,7 +60,12 @@ module Stress
       ticks = Queue.new
       crew = Crew.new(plan, @random.rand(1 << 32), referee)
       thread = Thread.new { crew.run { ticks << true if ticks.empty? }.tap { ticks.close } }
-      with_signals { referee.drain while ticks.pop }
+      with_signals do
+        while ticks.pop
+          referee.drain
+          @dumper.dump_if_due
+        end
+      end
       thread.value
     end
 

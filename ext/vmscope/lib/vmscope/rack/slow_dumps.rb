@@ -1,0 +1,97 @@
+# frozen_string_literal: true
+
+require "fileutils"
+
+module VMScope
+  class Rack
+    # Dumps the timeline after a slow request, from a thread of its own and within limits. Each
+    # process has limits of its own.
+    class SlowDumps
+      # Returns nil if there is no threshold. The other options are checked all the same.
+      def self.configure(dump_over: nil, dump_dir: "tmp/vmscope", dump_interval: 60, max_dumps: 10)
+        interval = nanoseconds(:dump_interval, dump_interval)
+        unless max_dumps.is_a?(Integer) && max_dumps.positive?
+          raise ArgumentError, "max_dumps must be a positive Integer, not #{max_dumps.inspect}"
+        end
+
+        new(nanoseconds(:dump_over, dump_over), folder(dump_dir), interval, max_dumps) unless dump_over.nil?
+      end
+
+      def self.nanoseconds(option, seconds)
+        return (seconds.to_r * 1_000_000_000).to_i if seconds.is_a?(Numeric) && (0...Float::INFINITY).cover?(seconds)
+
+        raise ArgumentError, "#{option} must be a number of seconds, zero or more, not #{seconds.inspect}"
+      end
+
+      def self.folder(path)
+        folder = File.expand_path(path)
+        raise ArgumentError, "dump_dir cannot have %p in it, as each file's name has the pid" if folder.include?("%p")
+
+        FileUtils.mkdir_p(folder)
+        File.writable?(folder) ? folder : raise(Errno::EACCES, folder)
+      rescue TypeError, SystemCallError => e
+        raise ArgumentError, "dump_dir #{path.inspect} cannot be used: #{e.message}"
+      end
+      private_class_method :new, :nanoseconds, :folder
+
+      def initialize(threshold, folder, interval, limit)
+        @threshold = threshold
+        @folder = folder
+        @interval = interval
+        @limit = limit
+        @lock = Mutex.new
+        reset
+      end
+
+      # Called with each request's wall time, once its span has ended. It never waits.
+      def consider(wall)
+        return unless wall > @threshold && @lock.try_lock
+
+        begin
+          reset unless @pid == Process.pid
+          start(wall) if allowed?
+        ensure
+          @lock.unlock
+        end
+      end
+
+      private
+
+      # The lock guards these, except that @written belongs to @writer while that is alive.
+      def reset
+        @pid = Process.pid
+        @written = 0
+        @not_before = 0
+        @writer = nil
+      end
+
+      def allowed? = !@writer&.alive? && @written < @limit && now >= @not_before
+      def now = Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
+
+      def start(wall)
+        @not_before = now + @interval
+        @writer = Thread.new { log(wall, write) }.tap { |thread| thread.name = "vmscope dump" }
+      rescue ThreadError => e
+        log(wall, "no dump was written: #{e.message}")
+      end
+
+      # The time keeps apart the files of processes that get the same pid, as in a container.
+      def write
+        name = "slow-#{Time.now.utc.strftime("%Y%m%dT%H%M%SZ")}-#{@pid}-#{@written + 1}.vmscope"
+        FileUtils.mkdir_p(@folder)
+        path = Timeline.dump(File.join(@folder, name))
+        @written += 1
+        "wrote #{path}#{" (the last, as max_dumps is #{@limit})" if @written == @limit}"
+      rescue StandardError => e
+        "no dump was written: #{e.message}"
+      end
+
+      def log(wall, outcome)
+        warn "vmscope: a request took #{wall / 1_000_000} ms; #{outcome}"
+      rescue IOError, SystemCallError
+        nil # the log may be on the same full disk
+      end
+    end
+    private_constant :SlowDumps
+  end
+end

@@ -1,0 +1,25 @@
+# frozen_string_literal: true
+
+module VMScope
+  class Rack
+    # Puts a request's breakdown on an OpenTelemetry span, if the app has loaded OpenTelemetry.
+    module Telemetry
+      def self.current_span
+        ::OpenTelemetry::Trace.current_span if defined?(::OpenTelemetry::Trace)
+      end
+
+      def self.annotate(span, time)
+        return unless span.recording?
+
+        attributes = {
+          "vmscope.wall_ns" => time.wall, "vmscope.running_ns" => time.running, "vmscope.gc_ns" => time.gc,
+          "vmscope.gvl_wait_ns" => time.gvl_wait, "vmscope.blocked_ns" => time.blocked,
+          "vmscope.waited_before_ns" => time.waited_before, "vmscope.preemptions" => time.preemptions
+        }
+        time.blocked_by.each { |reason, blocked| attributes["vmscope.blocked_by.#{reason}_ns"] = blocked }
+        span.add_attributes(attributes)
+      end
+    end
+    private_constant :Telemetry
+  end
+end

@@ -1,0 +1,77 @@
+# frozen_string_literal: true
+
+require_relative "helper"
+require_relative "puma_server"
+require "vmscope"
+
+# VMScope::Rack in the real Puma, with Rack::Lint and the real OpenTelemetry SDK.
+class RackClient < ClientTest
+  APP = <<~'RUBY'
+    require "json"
+    require "rack/lint"
+    require "vmscope/rack"
+    require_relative SHOP
+    use Rack::Lint
+    use VMScope::Rack, server_timing: true, dump_over: 0.2, dump_dir: "dumps", dump_interval: 0, max_dumps: 1,
+                       on_finish: ->(env, time) { STDERR.write("time: #{JSON.generate([env["PATH_INFO"], $$, time.to_h])}\n") }
+    use Rack::Lint
+    run Shop.new
+  RUBY
+
+  def test_threaded = serve_and_dump(workers: 0)
+  def test_clustered = serve_and_dump(workers: 2)
+  def test_clustered_and_preloaded = serve_and_dump(workers: 2, env: { "PRELOAD" => "1" })
+
+  def test_opentelemetry
+    require "opentelemetry/sdk"
+    require "opentelemetry/instrumentation/rack"
+    require "rack"
+    require "vmscope/rack"
+    exporter = OpenTelemetry::SDK::Trace::Export::InMemorySpanExporter.new
+    OpenTelemetry.logger = Logger.new(File::NULL)
+    OpenTelemetry::SDK.configure do |config|
+      config.add_span_processor(OpenTelemetry::SDK::Trace::Export::SimpleSpanProcessor.new(exporter))
+      config.use "OpenTelemetry::Instrumentation::Rack"
+    end
+    time = nil
+    app = Rack::Builder.app do
+      use(*OpenTelemetry::Instrumentation::Rack::Instrumentation.instance.middleware_args)
+      use VMScope::Rack, on_finish: ->(_, finished) { time = finished }
+      run ->(_) { sleep(0.01) && [200, {}, ["ok"]] }
+    end
+    Thread.new { assert_equal "ok", Rack::MockRequest.new(app).get("/cart").body }.join
+
+    assert_equal [:server], exporter.finished_spans.map(&:kind)
+    names = %w[wall running gc gvl_wait blocked blocked_by.sleep].map { |name| "vmscope.#{name}_ns" }
+    assert_equal [time.wall, time.running, time.gc, time.gvl_wait, time.blocked, time.blocked_by.fetch(:sleep)],
+                 exporter.finished_spans.first.attributes.values_at(*names)
+  end
+
+  private
+
+  def serve_and_dump(**)
+    config = write("config.ru", APP.sub("require_relative SHOP", "require #{File.join(__dir__, "rack/shop").dump}"))
+    log = PumaServer.run(config, chdir: @folder, **) do |server|
+      assert_match(/\Arunning;dur=[\d.]+, gc;dur=/, server.get("/cart")["server-timing"])
+      server.get("/sales").value
+      server.wait_for { server.log.include?("wrote") && server.log.scan(/^time: /).size == 2 }
+      server.log
+    end
+    times = log.scan(/^time: (.*)/).to_h { |(line)| JSON.parse(line).then { |name, *rest| [name, rest] } }
+    assert_breakdowns(times.transform_values(&:last))
+    assert_dumped(times.fetch("/sales").first)
+  end
+
+  def assert_breakdowns(times)
+    times.each_value { |time| assert_equal time["wall"], time.values_at("running", "gc", "gvl_wait", "blocked").sum }
+    assert_operator times.dig("/cart", "blocked_by", "sleep"), :>=, 1_000_000
+    assert_operator times.dig("/sales", "running"), :>=, 200_000_000
+  end
+
+  def assert_dumped(pid)
+    dumps = Dir[path("dumps/*")].map { |file| VMScope::Dump.load(file) }
+    dump = dumps.find { |candidate| candidate.pid == pid }
+    assert_empty VMScope::Check.new(dump).errors
+    assert_includes VMScope::Report.new(dump).to_h[:slowest_spans].map { |span| span[:name] }, "GET /sales"
+  end
+end
