@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "io/nonblock"
 require "json"
 require "tmpdir"
 
@@ -15,6 +16,9 @@ class Browser
 
   # What the page has logged as an error or thrown, and every address that it has asked for.
   attr_reader :errors, :requests
+
+  # One for all the tests of a process, as it takes seconds to start.
+  def self.shared = @shared ||= new.tap { |browser| Minitest.after_run { browser.close } }
 
   def initialize
     @folder = Dir.mktmpdir("chromium")
@@ -115,6 +119,7 @@ class Browser
   def launch
     commands, @commands = IO.pipe
     @replies, replies = IO.pipe
+    [commands, replies].each { |pipe| pipe.nonblock = false } # Chromium takes EAGAIN for the end
     flags = Process.euid.zero? ? [*FLAGS, "--no-sandbox"] : FLAGS
     @pid = spawn(ENV.fetch("CHROMIUM", "chromium"), *flags, "--user-data-dir=#{@folder}",
                  3 => commands, 4 => replies, %i[out err] => File.join(@folder, "log"))

@@ -79,7 +79,7 @@ class Lanes {
       case "pause": return [`Paid by ${this.actor(this.threads[second], time)}`, site && `Started at ${site}`];
       case "gc": return [site && `Started at ${site}`];
       case "running": return [site && `${detail === "preempted" ? "Preempted" : `Let go for ${detail}`} at ${site}`];
-      case "blocked": return [site && `At ${site}`, second > 0 && `Woken by ${this.actor(this.threads[second - 1], bar.to)}`];
+      case "blocked": return [site && `At ${site}`, second > 0 && `Woken by ${this.actor(this.threads[second - 1], time, "which here is in")}`];
       default: return this.holder(thread, time);
     }
   }
@@ -95,9 +95,9 @@ class Lanes {
   }
 
   // Spans of several fibers can be open at once, so all are named.
-  actor(thread, time) {
+  actor(thread, time, within = "in") {
     const spans = thread.tracks.map((track) => track.at(time)).filter((bar) => bar?.type === "span");
     const names = spans.slice(0, 3).map((bar) => `"${this.label(bar)}"`).concat(spans.length > 3 ? ["…"] : []);
-    return `${thread.title.startsWith("thread") ? "" : "thread "}${thread.title}${spans.length ? `, in ${names.join(", ")}` : ""}`;
+    return `${thread.title.startsWith("thread") ? "" : "thread "}${thread.title}${spans.length ? `, ${within} ${names.join(", ")}` : ""}`;
   }
 }

@@ -1,0 +1,142 @@
+# frozen_string_literal: true
+
+require_relative "helper"
+require_relative "browser"
+require_relative "../library/small_server"
+require_relative "../library/traffic"
+
+# `vmscope report --html` in headless Chromium, used with a mouse and keys. Most tests look at SmallServer's second.
+class PageClient < ClientTest
+  COMMAND = File.join(File.dirname(RbConfig.ruby), "vmscope")
+  GUTTER = 170
+  # How far down the canvas the middle of each of SmallServer's rows is.
+  ROWS = { pauses: 36, one: 60, cart: 77, select: 94, two: 118, sales: 135, fibers: 152 }.freeze
+
+  def setup
+    super
+    @browser = Browser.shared
+  end
+
+  def teardown
+    assert_empty @browser.errors
+    assert_equal([@url], @browser.requests.reject { _1.start_with?("data:") })
+  ensure
+    super
+  end
+
+  def test_it_has_the_reports_findings_and_tables
+    visit SmallServer.builder
+    report = JSON.parse(output_of(COMMAND, "report", "--json", path("a.dump")))
+
+    assert_equal report["findings"].map { _1["text"] }, @browser.texts("#findings li")
+    assert_equal ["GET /cart", "GET /sales", "SELECT"], @browser.texts("#slowest button")
+    assert_equal ["GET /cart", "1", "900 ms"], @browser.texts("#names td").first(3)
+    assert_equal '300 ms"GET /sales" on thread 2 "two", preempted at /srv/app.rb:7 in total', @browser.texts("#holders li").first
+  end
+
+  def test_each_bar_is_drawn_where_its_time_is
+    visit SmallServer.builder
+    { [:pauses, 495] => "gc", [:one, 95] => "running", [:one, 395] => "gvl_wait", [:one, 495] => "gc", [:one, 795] => "blocked",
+      [:cart, 890] => "span", [:two, 95] => "blocked", [:two, 395] => "running", [:sales, 790] => "span",
+      [:fibers, 340] => "fiber" }.each do |(row, time), paint|
+      assert_equal colour(paint), pixel(row, time), "#{row} at #{time} ms"
+    end
+    assert_equal "#000000", pixel(:fibers, 360)
+  end
+
+  def test_pointing_at_a_bar_says_who_was_behind_it
+    visit SmallServer.builder
+
+    assert_equal ["GVL wait", "300 ms, from 100 ms", 'Here it is held by thread 2 two, in "GET /sales"',
+                  "Preempted at /srv/app.rb:7 in total"], tip(:one, 200)
+    assert_equal ["blocked: mutex", "200 ms, from 600 ms", 'Woken by thread 2 two, which here is in "GET /sales"'], tip(:one, 700)
+    assert_equal ["major GC", "100 ms, from 400 ms", 'Paid by thread 1 one, in "GET /cart"', "Started at /srv/app.rb:9 in total"],
+                 tip(:pauses, 450)
+    assert_equal ["fiber 1", "200 ms, from 150 ms", "Depth 1"], tip(:fibers, 200)
+    assert_empty tip(:fibers, 700)
+  end
+
+  def test_zooming_and_moving
+    visit SmallServer.builder
+    @browser.press("w")
+    assert_equal "250 ms to 750 ms", range
+    assert_equal colour("gvl_wait"), pixel(:one, 290) # of the width, so 395 ms
+    @browser.drag(point(:one, 600), point(:one, 400))
+    assert_equal "350 ms to 850 ms", range
+    @browser.click("button", "All")
+    @browser.drag(point(:one, 200), point(:one, 400), modifiers: 8) # Shift
+    assert_equal "200 ms to 400 ms", range
+    @browser.press("0")
+    @browser.click_at(point(:one, 450))
+    assert_equal "390 ms to 510 ms", range
+    @browser.wheel(point(:one, 500), deltaY: -40, modifiers: 2) # Ctrl
+    assert_equal "409.8 ms to 490.2 ms", range
+  end
+
+  def test_choosing_a_span_shows_its_parts_and_zooms_to_it
+    visit SmallServer.builder
+    @browser.click("#slowest button", "SELECT")
+
+    assert_equal ['"SELECT" on thread 1 "one" at 0.600 s'], @browser.texts("#chosen")
+    assert_equal ['waiting for a Mutex, woken by "GET /sales" on thread 2 "two"', "which was running Ruby code", "running Ruby code"],
+                 @browser.texts("#parts span")
+    assert_equal "570 ms to 930 ms", range
+  end
+
+  def test_names_stay_text
+    visit SmallServer.builder(SmallServer::NASTY)
+    shown = "a\"b'c</script><img src=x onerror=alert(1)><!--\\n\\ \\u2028 \uFFFD"
+
+    assert_equal [[shown], shown, shown], [@browser.texts("h1"), @browser.texts("#slowest button").first, tip(:cart, 50).first]
+    assert_includes @browser.texts("#findings li").first, shown
+    assert_equal [0, 1], @browser.evaluate("[document.images.length, document.scripts.length]")
+  end
+
+  def test_a_dump_with_nothing_in_it
+    visit DumpBuilder.new
+
+    assert_equal %w[Findings Timeline], @browser.texts("h2")
+  end
+
+  def test_the_last_of_many_lanes_can_be_reached
+    visit Traffic.builder(events: 50_000, threads: 300)
+    @browser.evaluate("document.getElementById('timeline').scrollTop = 1e9")
+    @browser.settle
+    box = @browser.box("#timeline")
+    @browser.hover([box[:x] + 20, box[:bottom] - 20])
+
+    assert_equal ["300 worker 300", "Ractor 1"], @browser.texts("#tip div")
+  end
+
+  def test_a_real_recording
+    output_of(COMMAND, "record", "-o", path("a.dump"), RbConfig.ruby, File.join(__dir__, "../library/samples/program.rb"))
+    visit
+
+    assert_equal ["first job", "second job"], @browser.texts("#slowest button").sort
+  end
+
+  private
+
+  def visit(builder = nil)
+    builder&.write(path("a.dump"))
+    output_of(COMMAND, "report", "--html", "-o", path("a.html"), path("a.dump"))
+    @browser.visit(@url = "file://#{path("a.html")}")
+    @browser.wait_for("document.body.ariaBusy === 'false'")
+    @browser.settle
+  end
+
+  def range = @browser.texts("#range").first
+  def colour(paint) = @browser.evaluate("getComputedStyle(document.body).getPropertyValue('--#{paint}')")
+  def across(thousandths) = GUTTER + ((@browser.box("canvas")[:width] - GUTTER) * thousandths / 1000.0)
+  def point(row, thousandths) = @browser.box("canvas").then { [_1[:x] + across(thousandths), _1[:y] + ROWS.fetch(row)] }
+
+  def tip(...)
+    @browser.hover(point(...))
+    @browser.texts("#tip div")
+  end
+
+  def pixel(row, thousandths)
+    data = "document.querySelector('canvas').getContext('2d').getImageData(#{across(thousandths)}, #{ROWS.fetch(row)}, 1, 1).data"
+    "##{@browser.evaluate("[...#{data}]").first(3).pack("C*").unpack1("H*")}"
+  end
+end
