@@ -19,30 +19,25 @@ module VMScope
     def write(io)
       lanes = PageLanes.new(@dump)
       summary = @report.to_h
-      data = { **lanes.to_h, length: @dump.end_ns - @dump.start_ns, facts: ReportWords.window(summary),
+      data = { **lanes.to_h, length: @dump.end_ns - @dump.start_ns, facts: ReportPhrases.window(summary),
                              slowest: summary[:slowest_spans].map { |span| span(span) }, **tables(summary) }
       shell = PageShell.new(File.join(File.dirname(__FILE__), "page", "report"), %w[lanes.js timeline.js report.js])
       shell.write(io, title: ReportWords.plain(@dump.command), data:, numbers: lanes.numbers,
-                      findings: @report.findings, nothing: ReportWords::NO_FINDINGS)
+                      findings: @report.findings, nothing: ReportPhrases::NO_FINDINGS)
     end
 
     private
 
     # The page counts from the start of the dump, as the clock's own values can be too large for JavaScript.
     def span(span)
-      { name: ReportWords.plain(span[:name]), thread: span[:thread][:id], heading: ReportWords.span(span, @dump.start_ns),
+      { name: ReportWords.plain(span[:name]), thread: span[:thread][:id], heading: ReportPhrases.span(span, @dump.start_ns),
         from: span[:from_ns] - @dump.start_ns, to: span[:to_ns] - @dump.start_ns, time: span[:time],
-        parts: span[:parts].map { |part| part(part, span[:name]) }, other: span[:other_ns] }
-    end
-
-    def part(part, within)
-      { ns: part[:ns], state: part[:state], text: ReportWords.part(part, within),
-        meanwhile: part[:meanwhile].map { |inner| part(inner, part[:span]) } }
+        parts: ReportPhrases.rows(span) }
     end
 
     def tables(summary)
       { spanNames: summary[:span_names].map { |row| row.merge(name: ReportWords.plain(row[:name])) },
-        holders: summary[:gvl_holders].map { |part| { ns: part[:ns], text: ReportWords.holder(part) } } }
+        holders: summary[:gvl_holders].map { |part| { ns: part[:ns], text: ReportPhrases.holder(part) } } }
     end
   end
 end

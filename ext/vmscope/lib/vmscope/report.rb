@@ -3,7 +3,7 @@
 require "vmscope"
 require "vmscope/dump/outline"
 require "vmscope/dump/sites"
-require "vmscope/report/words"
+require "vmscope/report/phrases"
 
 module VMScope
   # Says where the time went in a dump. docs/reports.md describes each field.

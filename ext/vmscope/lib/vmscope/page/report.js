@@ -16,7 +16,7 @@ function mix(time) {
 }
 
 function part({ ns, state, text, meanwhile = [] }) {
-  const inner = meanwhile.filter((other) => other.ns * 20 >= ns).map((other) => part({ ...other, text: `which was ${other.text}` }));
+  const inner = meanwhile.map((other) => part({ ...other, text: `which was ${other.text}` }));
   const item = element("li", { className: state ?? "" }, element("b", {}, duration(ns)), element("span", {}, text));
   if (inner.length) item.append(element("ul", { className: "parts" }, ...inner));
   return item;
@@ -34,7 +34,7 @@ function showSlowest(spans, timeline) {
     const span = spans[index];
     rows.forEach((other, i) => (other.ariaCurrent = String(i === index)));
     byId("chosen").textContent = span.heading;
-    byId("parts").replaceChildren(...span.parts.map(part), ...(span.other > 0 ? [part({ ns: span.other, text: "all else" })] : []));
+    byId("parts").replaceChildren(...span.parts.map(part));
     timeline.choose(span.thread, span.from, span.to, zoom);
   };
   const rows = spans.map((span, index) => row(table, [span.name, duration(span.to - span.from), mix(span.time)], () => choose(index, true)));

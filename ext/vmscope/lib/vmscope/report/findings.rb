@@ -10,6 +10,8 @@ module VMScope
       SPAN_SHARE = Rational(1, 5)
       # A cause in the whole program is told if its time is this share of the dump's length.
       PROGRAM_SHARE = Rational(1, 20)
+      # A finding about spans comes before those if it has this share of the first one's time.
+      MAIN_SHARE = Rational(1, 10)
 
       def initialize(dump, tracks, parts)
         @length = dump.end_ns - dump.start_ns
@@ -18,13 +20,16 @@ module VMScope
       end
 
       def list(groups, program)
-        found = groups.max_by(MOST, &:slow_mean).flat_map { |group| in_spans(group) }
-        found = found.max_by(MOST) { |finding| Rational(finding[:ns], finding[:count]) }
-        told = found.map { |finding| finding.values_at(:state, :cause) }
-        found + in_program(program, told)
+        found = groups.max_by(MOST, &:slow_mean).flat_map { |group| in_spans(group) }.max_by(MOST) { mean(_1) }
+        main, minor = found.partition { |finding| mean(finding) >= mean(found.fetch(0)) * MAIN_SHARE }
+        told = main.map { |finding| gist(finding) }
+        main + in_program(program).reject { |finding| told.include?(gist(finding)) } + minor
       end
 
       private
+
+      def mean(finding) = finding[:ns] / finding[:count]
+      def gist(finding) = [finding[:state], finding[:cause], finding[:by_span] || finding[:location]]
 
       def in_spans(group)
         slow = group.slow
@@ -45,9 +50,9 @@ module VMScope
         "#{ReportWords.quote(group.name)}: #{which} #{ReportWords.count(all)} #{took}"
       end
 
-      def in_program(program, told)
+      def in_program(program)
         causes(program).filter_map do |cause|
-          next if !contention?(cause) || told.include?([cause.state, cause.cause]) || cause.ns < @length * PROGRAM_SHARE
+          next if !contention?(cause) || cause.ns < @length * PROGRAM_SHARE
 
           opening = "In #{ReportWords.duration(@length)}, threads spent #{ReportWords.duration(cause.ns)}"
           cause.to_h(opening, span: nil, count: 1, wall_ns: @length)

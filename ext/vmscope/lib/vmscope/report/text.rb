@@ -6,8 +6,6 @@ module VMScope
     class Text
       STATES = %i[running_ns gvl_wait_ns gc_ns blocked_ns].freeze
       STATE_HEADINGS = ["running", "GVL wait", "GC", "blocked"].freeze
-      # A part with less than this share of its span goes with the rest.
-      LEAST_SHARE = Rational(1, 200)
 
       def initialize(report)
         @report = report
@@ -27,28 +25,19 @@ module VMScope
       def start = @report[:window][:start_ns]
 
       def findings
-        return [ReportWords::NO_FINDINGS] if @report[:findings].empty?
+        return [ReportPhrases::NO_FINDINGS] if @report[:findings].empty?
 
         @report[:findings].map.with_index(1) { |finding, number| "#{number}. #{finding[:text]}" }
       end
 
       def span(span)
-        wall = span[:to_ns] - span[:from_ns]
-        parts = span[:parts].select { |part| part[:ns] >= wall * LEAST_SHARE }
-        rest = wall - parts.sum { |part| part[:ns] }
-        ["#{time(wall).rjust(7)}  #{ReportWords.span(span, start)}", *parts.flat_map { |part| part(part, span[:name], wall) },
-         *(share(rest, wall, "all else") if rest.positive? && rest >= wall * LEAST_SHARE)]
+        wall = ReportPhrases.wall(span)
+        ["#{time(wall).rjust(7)}  #{ReportPhrases.span(span, start)}", *ReportPhrases.rows(span).flat_map { row(_1, wall) }]
       end
 
-      def part(part, within, wall)
-        meanwhile = part[:meanwhile].select { |inner| inner[:ns] * 20 >= part[:ns] }.map do |inner|
-          "#{" " * 21}which spent #{time(inner[:ns])} #{ReportWords.part(inner, part[:span])}"
-        end
-        [share(part[:ns], wall, ReportWords.part(part, within)), *meanwhile]
-      end
-
-      def share(nanoseconds, wall, words)
-        "#{time(nanoseconds).rjust(12)} #{ReportWords.percent(nanoseconds, wall).rjust(4)}  #{words}"
+      def row(row, wall)
+        ["#{time(row[:ns]).rjust(12)} #{ReportWords.percent(row[:ns], wall).rjust(4)}  #{row[:text]}",
+         *row[:meanwhile].map { |inner| "#{" " * 21}which spent #{time(inner[:ns])} #{inner[:text]}" }]
       end
 
       def span_names
@@ -59,7 +48,7 @@ module VMScope
       end
 
       def holders
-        table(%w[waited holder], @report[:gvl_holders]) { |part| [time(part[:ns]), ReportWords.holder(part)] }
+        table(%w[waited holder], @report[:gvl_holders]) { |part| [time(part[:ns]), ReportPhrases.holder(part)] }
       end
 
       def gc
@@ -86,7 +75,7 @@ module VMScope
 
       def facts
         process = @report[:process]
-        [ReportWords.plain("#{process[:command]}, on #{process[:ruby]}"), ReportWords.window(@report)]
+        [ReportWords.plain("#{process[:command]}, on #{process[:ruby]}"), ReportPhrases.window(@report)]
       end
 
       # The last column is text of any length, and the others are set to the right.

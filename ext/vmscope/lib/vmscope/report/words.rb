@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module VMScope
-  # How reports, pages and exports put things. What it returns is one line, and safe on a terminal.
+  # How reports, pages and exports put numbers, names and places. What it returns is one line, and safe on a terminal.
   module ReportWords
     UNITS = { "s" => 1e9, "ms" => 1e6, "µs" => 1e3 }.freeze
     UNPRINTABLE = /[[:cntrl:]\u2028-\u202e\u2066-\u2069]/
@@ -12,7 +12,6 @@ module VMScope
       "ractor" => "waiting for a Ractor", "native" => "in native code without the GVL", "exit" => "exiting",
       "running" => "running Ruby code", "gc" => "in GC", "gvl_wait" => "waiting for the GVL"
     }.freeze
-    NO_FINDINGS = "No span took any time, and no thread lost much to the GVL, GC or a Mutex."
 
     class << self
       def plain(text) = text.gsub(UNPRINTABLE) { |character| character.dump[1..-2] }
@@ -34,21 +33,6 @@ module VMScope
 
       def moment(time, start) = format("%.3f s", (time - start) / 1e9)
 
-      def window(report)
-        window = report[:window]
-        dropped = window[:dropped_events]
-        ["pid #{report[:process][:pid]}",
-         "#{duration(window[:end_ns] - window[:start_ns])} from #{report[:process][:started_at]}",
-         plural(window[:threads], "thread"), plural(window[:spans], "span"), plural(window[:events], "event"),
-         ("#{plural(dropped, "older event")} dropped" if dropped.positive?)].compact.join(", ")
-      end
-
-      def span(span, start)
-        ["#{actor(span[:name], span[:thread])} at #{moment(span[:from_ns], start)}",
-         ("#{duration(span[:lead_in_ns])} of it before the handler" if span[:lead_in_ns].positive?),
-         ("only partly in the dump" if span[:partial])].compact.join(", ")
-      end
-
       # Who is behind a wait: a span, a thread, both, or nil.
       def actor(span, thread)
         words = [span && quote(span), thread && thread(thread)].compact
@@ -60,45 +44,11 @@ module VMScope
         "#{frame(location)}#{" (inside #{plain(innermost[:label])})" if innermost && !innermost[:label].empty?}"
       end
 
-      # A part's line. +within+ is the span that it is a part of, which need not be named again.
-      def part(part, within = nil)
-        doing = doing(part[:state], part[:cause])
-        return "#{doing}#{culprit(part, within)}#{place(part)}" unless part[:state] == "gvl_wait"
-
-        part[:cause] == "handoff" ? "#{doing} as it changed hands" : "#{doing}, held by #{holder(part)}"
-      end
-
-      # A GVL wait's part, as a line in a list of holders.
-      def holder(part)
-        return "nobody, as it changed hands" if part[:cause] == "handoff"
-
-        who = actor(part[:span], part[:thread]) or return "another Ractor's GC"
-        "#{"GC in " if part[:cause] == "gc"}#{who}#{place(part)}"
-      end
-
       private
-
-      def place(part)
-        location = part[:location] or return
-        verb = case part[:let_go]
-               when nil then part[:cause] == "gc" ? "started " : ""
-               when "preempted" then "preempted "
-               else "until it let go for #{part[:let_go]} "
-               end
-        ", #{verb}at #{location(location)}"
-      end
 
       def frame(frame)
         line = "#{frame[:path]}:#{frame[:line]}" unless frame[:path].empty?
         plain([line, frame[:label]].compact.reject(&:empty?).join(" in "))
-      end
-
-      def culprit(part, within)
-        who = actor(part[:span], part[:thread])
-        return ", woken by #{who}" if part[:state] == "blocked" && (part[:thread] || part[:meanwhile].any?)
-        return " of another Ractor" if part[:state] == "gc" && !who
-
-        " in #{actor(part[:span], nil)}" if part[:span] && part[:span] != within
       end
     end
   end

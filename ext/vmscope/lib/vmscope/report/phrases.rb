@@ -1,0 +1,80 @@
+# frozen_string_literal: true
+
+require "vmscope/report/words"
+
+module VMScope
+  # The lines that the text report and the page share.
+  module ReportPhrases
+    NO_FINDINGS = "No span took any time, and no thread lost much to the GVL, GC or a Mutex."
+
+    class << self
+      def window(report)
+        window = report[:window]
+        dropped = window[:dropped_events]
+        ["pid #{report[:process][:pid]}",
+         "#{ReportWords.duration(window[:end_ns] - window[:start_ns])} from #{report[:process][:started_at]}",
+         ReportWords.plural(window[:threads], "thread"), ReportWords.plural(window[:spans], "span"), ReportWords.plural(window[:events], "event"),
+         ("#{ReportWords.plural(dropped, "older event")} dropped" if dropped.positive?)].compact.join(", ")
+      end
+
+      def wall(span) = span[:to_ns] - span[:from_ns]
+
+      # A span's parts that are worth a line, as rows of time, state, words and further rows. The last may be all else.
+      def rows(span)
+        rows = rows_of(span[:parts], span[:name], wall(span) / 200)
+        rest = wall(span) - rows.sum { |row| row[:ns] }
+        rest > wall(span) / 200 ? [*rows, { ns: rest, state: nil, text: "all else", meanwhile: [] }] : rows
+      end
+
+      def span(span, start)
+        ["#{ReportWords.actor(span[:name], span[:thread])} at #{ReportWords.moment(span[:from_ns], start)}",
+         ("#{ReportWords.duration(span[:lead_in_ns])} of it before the handler" if span[:lead_in_ns] * 100 > wall(span)),
+         ("only partly in the dump" if span[:partial])].compact.join(", ")
+      end
+
+      # A GVL wait's part, as a line in a list of holders.
+      def holder(part)
+        return "nobody, as it changed hands" if part[:cause] == "handoff"
+
+        who = ReportWords.actor(part[:span], part[:thread]) or return "another Ractor's GC"
+        "#{"GC in " if part[:cause] == "gc"}#{who}#{place(part)}"
+      end
+
+      private
+
+      # +within+ is the span that they are parts of, which need not be named again.
+      def rows_of(parts, within, least)
+        parts.select { |part| part[:ns] > least }.map do |part|
+          { ns: part[:ns], state: part[:state], text: part(part, within),
+            meanwhile: rows_of(part[:meanwhile], part[:span], part[:ns] / 20) }
+        end
+      end
+
+      def part(part, within)
+        doing = ReportWords.doing(part[:state], part[:cause])
+        return "#{doing}#{culprit(part, within)}#{place(part)}" unless part[:state] == "gvl_wait"
+
+        part[:cause] == "handoff" ? "#{doing} as it changed hands" : "#{doing}, held by #{holder(part)}"
+      end
+
+      def place(part)
+        location = part[:location] or return
+        verb = case part[:let_go]
+               when nil then part[:cause] == "gc" ? "started " : ""
+               when "preempted" then "preempted "
+               else "until it let go for #{part[:let_go]} "
+               end
+        ", #{verb}at #{ReportWords.location(location)}"
+      end
+
+      def culprit(part, within)
+        who = ReportWords.actor(part[:span], part[:thread])
+        return ", woken by #{who}" if part[:state] == "blocked" && (part[:thread] || part[:meanwhile].any?)
+        return " of another Ractor" if part[:state] == "gc" && !who
+
+        " in #{ReportWords.actor(part[:span], nil)}" if part[:span] && part[:span] != within
+      end
+    end
+  end
+  private_constant :ReportPhrases
+end
