@@ -28,6 +28,15 @@ clock_gettime(clockid_t clock, struct timespec *time)
     return 0;
 }
 
+/* With no list of clock sources, the profiler does not read the CPU's counter. */
+FILE *
+fopen(const char *path, const char *mode)
+{
+    FILE *(*real)(const char *, const char *) = dlsym(RTLD_NEXT, "fopen");
+
+    return strstr(path, "/available_clocksource") ? NULL : real(path, mode);
+}
+
 static VALUE
 advance(VALUE self, VALUE ns)
 {

@@ -75,6 +75,15 @@ class ProfilerTest < Minitest::Test
     assert_equal expected, counted
   end
 
+  def test_the_real_clock_is_monotonic_nanoseconds
+    clock = -> { Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond) }
+    before = clock.call
+    inner = nil
+    result = profile { inner = -(clock.call - (sleep(0.05) && clock.call)) }
+
+    assert_includes (inner * 0.999)..(clock.call - before), result.total_ns + result.overhead_ns
+  end
+
   def test_names_and_places
     anonymous = Class.new { def run = nil }
     result = profile do
@@ -132,9 +141,9 @@ class ProfilerTest < Minitest::Test
 
   def test_every_way_out_of_a_call_leaves_it
     result = profile do
-      assert_raises(RuntimeError) { Work.around { [1].each_entry { raise "out" } } }
+      assert_raises(RuntimeError) { Work.around { Array.new(1) { raise "out" } } }
       Work.leaf
-      catch(:out) { Work.around { [1].each_entry { throw :out } } }
+      catch(:out) { Work.around { Array.new(1) { throw :out } } }
       Work.leaf
       Work.around { break }
       Work.leaf

@@ -14,8 +14,8 @@
 static struct table cache;
 static struct table places, methods;
 
-/* Cached for a block that define_method was given: it may be the body of many methods. */
-static struct method shared_body;
+/* A word that the GC takes for a Fixnum. */
+#define ID_KEY(id) ((VALUE)(id) << 1 | RUBY_FIXNUM_FLAG)
 
 static void
 remember(VALUE a, VALUE b, VALUE c, void *value)
@@ -60,7 +60,7 @@ nearest_class_name(VALUE object)
 }
 
 static struct method *
-intern_method(VALUE klass, VALUE name, const struct place *place)
+intern_method(VALUE klass, ID name, const struct place *place, VALUE seen)
 {
     bool singleton = is_singleton_class(klass);
     VALUE object = singleton ? rb_class_attached_object(klass) : klass;
@@ -77,59 +77,55 @@ intern_method(VALUE klass, VALUE name, const struct place *place)
     struct method *method = table_get(&methods, owner | kind, name, (uintptr_t)place);
     if (!method) {
         method = arena_alloc(sizeof(*method));
-        *method = (struct method){owner, kind, name, place, place ? Qnil : klass, (long)methods.size};
+        *method = (struct method){owner, kind, name, place, seen, (long)methods.size};
         table_add(&methods, owner | kind, name, (uintptr_t)place, method);
     }
     return method;
 }
 
-static struct method *
-intern_ruby_method(rb_trace_arg_t *event, VALUE frame)
+/* For a method that is not cached by its frame alone. */
+static const struct method *
+find_ruby_method(VALUE frame, bool *slow)
 {
-    const struct place *place = intern_place(rb_profile_frame_path(frame), NUM2INT(rb_profile_frame_first_lineno(frame)));
+    VALUE klass;
+    ID name;
 
-    return intern_method(rb_tracearg_defined_class(event), rb_tracearg_method_id(event), place);
-}
+    if (!rb_frame_method_id_and_class(&name, &klass)) return NULL;
 
-/* For :call and :return, whose method is the top frame.  NULL for a `return` outside any method. */
-const struct method *
-names_ruby_method(rb_trace_arg_t *event, bool *slow)
-{
-    VALUE frame;
+    struct method *method = table_get(&cache, frame, klass, ID_KEY(name));
+    if (method) return method;
 
-    if (!rb_profile_frames(0, 1, &frame, NULL)) return NULL;
+    *slow = true;
+    method = intern_method(klass, name, intern_place(rb_profile_frame_path(frame), NUM2INT(rb_profile_frame_first_lineno(frame))), frame);
 
-    struct method *method = table_get(&cache, frame, 0, 0);
-    if (RB_UNLIKELY(!method)) {
-        *slow = true;
-        method = NIL_P(rb_profile_frame_classpath(frame)) ? &shared_body : intern_ruby_method(event, frame);
-        remember(frame, 0, 0, method);
+    /* The frame of a method from define_method is its block, which has no class and may be many methods' body. */
+    if (NIL_P(rb_profile_frame_classpath(frame))) {
+        remember(frame, klass, ID_KEY(name), method);
     }
-    if (method != &shared_body) return method;
-
-    VALUE klass = rb_tracearg_defined_class(event), name = rb_tracearg_method_id(event);
-    if (NIL_P(name)) return NULL;
-
-    method = table_get(&cache, frame, klass, name);
-    if (!method) {
-        *slow = true;
-        method = intern_ruby_method(event, frame);
-        remember(frame, klass, name, method);
+    else {
+        remember(frame, 0, 0, method);
     }
     return method;
 }
 
-/* For :c_call and :c_return. */
+/* For the top frame.  NULL if that is no method, as for a `return` at the top level. */
 const struct method *
-names_c_method(rb_trace_arg_t *event, bool *slow)
+names_ruby_method(VALUE frame, bool *slow)
 {
-    VALUE klass = rb_tracearg_defined_class(event), name = rb_tracearg_method_id(event);
-    struct method *method = table_get(&cache, klass, name, 0);
+    const struct method *method = table_get(&cache, frame, 0, 0);
+
+    return RB_LIKELY(method) ? method : find_ruby_method(frame, slow);
+}
+
+const struct method *
+names_c_method(VALUE klass, ID name, bool *slow)
+{
+    struct method *method = table_get(&cache, klass, ID_KEY(name), 0);
 
     if (RB_UNLIKELY(!method)) {
         *slow = true;
-        method = intern_method(klass, name, NULL);
-        remember(klass, name, 0, method);
+        method = intern_method(klass, name, NULL, klass);
+        remember(klass, ID_KEY(name), 0, method);
     }
     return method;
 }
@@ -153,7 +149,7 @@ names_match_frame(const struct method *method, VALUE frame)
 {
     VALUE path = rb_profile_frame_path(frame);
 
-    if (NIL_P(path)) return !method->place && rb_profile_frame_method_name(frame) == rb_sym2str(method->name);
+    if (NIL_P(path)) return !method->place && rb_profile_frame_method_name(frame) == rb_id2str(method->name);
     return method->place && rb_profile_frame_first_lineno(frame) == INT2FIX(method->place->line) &&
         RTEST(rb_str_equal(path, method->place->path));
 }
@@ -170,9 +166,9 @@ names_export(void)
 
         const struct place *place = method->place;
         rb_ary_store(rows, method->index,
-                     rb_ary_new_from_args(6, method->owner, INT2FIX(method->owner_kind), method->name,
+                     rb_ary_new_from_args(6, method->owner, INT2FIX(method->owner_kind), ID2SYM(method->name),
                                           place ? place->path : Qnil, place ? INT2FIX(place->line) : Qnil,
-                                          method->klass));
+                                          place ? Qnil : method->first_seen));
     }
     return rows;
 }
@@ -193,8 +189,7 @@ names_mark(void)
         const struct method *method = methods.slots[i].value;
         if (!method) continue;
         rb_gc_mark(method->owner);
-        rb_gc_mark(method->name);
-        rb_gc_mark(method->klass);
+        rb_gc_mark(method->first_seen);
     }
 }
 

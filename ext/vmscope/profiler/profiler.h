@@ -7,9 +7,9 @@
  * Ractor that started it.  No hook calls a method, so none gives up that GVL.
  */
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <time.h>
 
 #include "ruby/ruby.h"
 #include "ruby/debug.h"
@@ -17,13 +17,30 @@
 
 #pragma GCC visibility push(hidden)
 
-static inline uint64_t
-now_ns(void)
-{
-    struct timespec time;
+/* clock.c: all times are in its ticks until they are exported. */
 
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+extern bool clock_is_counter;
+
+void clock_init(void);
+void clock_start(void);
+void clock_stop(void);
+uint64_t clock_monotonic_ns(void);
+VALUE clock_export(uint64_t ticks);
+
+static inline uint64_t
+clock_ticks(void)
+{
+#ifdef __x86_64__
+    if (RB_LIKELY(clock_is_counter)) return __builtin_ia32_rdtsc();
+#endif
+    return clock_monotonic_ns();
+}
+
+/* The CPU may read its counter a little out of order. */
+static inline uint64_t
+clock_between(uint64_t earlier, uint64_t later)
+{
+    return later > earlier ? later - earlier : 0;
 }
 
 /* memory.c: not Ruby's allocator, which would bring the program's next GC forward. */
@@ -74,15 +91,15 @@ enum owner_kind { OWNER_MODULE, OWNER_MODULE_SINGLETON, OWNER_ANONYMOUS, OWNER_O
 struct method {
     VALUE owner; /* the name of the module, or else of its class */
     enum owner_kind owner_kind;
-    VALUE name;
+    ID name;
     const struct place *place; /* NULL for a C method */
-    VALUE klass;               /* for a C method, the first that it was seen in */
+    VALUE first_seen;          /* a Ruby method's frame, or a C method's class */
     long index;
 };
 
 /* Where these return without setting *slow, they have taken only a look-up's time. */
-const struct method *names_ruby_method(rb_trace_arg_t *event, bool *slow);
-const struct method *names_c_method(rb_trace_arg_t *event, bool *slow);
+const struct method *names_ruby_method(VALUE frame, bool *slow);
+const struct method *names_c_method(VALUE klass, ID name, bool *slow);
 const struct place *names_place(VALUE path, int line, bool *slow);
 bool names_match_frame(const struct method *method, VALUE frame);
 VALUE names_export(void);
@@ -93,8 +110,8 @@ void names_clear(void);
 
 struct account {
     uint64_t count; /* calls or hits */
-    uint64_t ns, gvl_wait_ns, gc_ns;
-    uint64_t blocks, lines, others; /* the events, other than calls, whose cost is in ns */
+    uint64_t time, gvl_wait, gc;
+    uint64_t blocks, lines, others; /* the events, other than calls, whose cost is in the time */
 };
 
 /* How often a line called a method. */
@@ -127,10 +144,10 @@ struct thread {
     struct line *line, *newest_line;
     struct fiber *fiber; /* the innermost that was seen to be called */
     uint64_t charged_until;
-    uint64_t timed_overhead_ns; /* the recorder's slow paths, which are in no account */
+    uint64_t timed_overhead; /* the recorder's slow paths, which are in no account */
 
     /* Since charged_until.  Written by the thread itself. */
-    uint64_t gvl_wait_ns, gc_ns;
+    uint64_t gvl_wait, gc;
     /* When the state began, or 0.  Written by thread event hooks, which are ordered for one thread. */
     uint64_t waiting_since, in_gc_since, ended_at;
 };
@@ -142,6 +159,9 @@ void tree_mark(void);
 void tree_clear(void);
 
 /* waits.c: GVL waits, GC pauses and the ends of threads. */
+
+/* Set whenever a thread of any Ractor takes its GVL. */
+extern atomic_bool thread_switched;
 
 void waits_init(void);
 void waits_start(void);

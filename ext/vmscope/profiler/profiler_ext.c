@@ -96,20 +96,21 @@ recorder_record(VALUE self, VALUE lines, VALUE all_threads)
     return recorder_stop(self);
 }
 
-/* Recorder.time { ... } -> nanoseconds on the recorder's clock, with no hook. */
+/* Recorder.time { ... } -> nanoseconds, with no hook. */
 static VALUE
 recorder_time(VALUE self)
 {
-    uint64_t began = now_ns();
+    uint64_t began = clock_monotonic_ns();
 
     rb_yield_values(0);
-    return ULL2NUM(now_ns() - began);
+    return ULL2NUM(clock_monotonic_ns() - began);
 }
 
 RUBY_FUNC_EXPORTED void
 Init_profiler_ext(void)
 {
     rb_ext_ractor_safe(true);
+    clock_init();
     waits_init();
 
     VALUE profiler = rb_define_module_under(rb_define_module("VMScope"), "Profiler");

@@ -48,7 +48,7 @@ add_thread(VALUE self)
 
     thread->self = self;
     thread->root = thread->node = add_node(thread, NULL, NULL);
-    thread->charged_until = now_ns();
+    thread->charged_until = clock_ticks();
     thread->older = newest_thread;
     newest_thread = thread;
     waits_follow(thread);
@@ -58,13 +58,19 @@ add_thread(VALUE self)
 static inline struct thread *
 current_thread(void)
 {
-    VALUE self = rb_thread_current();
-
-    if (RB_UNLIKELY(latest_thread->self != self)) {
-        struct thread *thread = waits_followed(self);
-        latest_thread = thread ? thread : add_thread(self);
+    if (RB_UNLIKELY(atomic_load_explicit(&thread_switched, memory_order_relaxed))) {
+        struct thread *thread = waits_followed(rb_thread_current());
+        latest_thread = thread ? thread : add_thread(rb_thread_current());
+        atomic_store_explicit(&thread_switched, false, memory_order_relaxed);
     }
     return latest_thread;
+}
+
+/* The argument is not used: the event is the current fiber's. */
+static inline rb_trace_arg_t *
+current_event(void)
+{
+    return rb_tracearg_from_tracepoint(Qnil);
 }
 
 /* Accounts */
@@ -72,25 +78,25 @@ current_thread(void)
 static void
 charge_waits(struct account *account, const struct thread *thread, uint64_t elapsed)
 {
-    uint64_t gc = thread->gc_ns < elapsed ? thread->gc_ns : elapsed;
+    uint64_t gc = thread->gc < elapsed ? thread->gc : elapsed;
 
-    account->gc_ns += gc;
-    account->gvl_wait_ns += thread->gvl_wait_ns < elapsed - gc ? thread->gvl_wait_ns : elapsed - gc;
+    account->gc += gc;
+    account->gvl_wait += thread->gvl_wait < elapsed - gc ? thread->gvl_wait : elapsed - gc;
 }
 
 static inline void
 charge(struct thread *thread, uint64_t now)
 {
-    uint64_t elapsed = now - thread->charged_until;
+    uint64_t elapsed = clock_between(thread->charged_until, now);
 
     thread->charged_until = now;
-    thread->node->account.ns += elapsed;
-    if (thread->line) thread->line->account.ns += elapsed;
+    thread->node->account.time += elapsed;
+    if (thread->line) thread->line->account.time += elapsed;
 
-    if (RB_UNLIKELY(thread->gvl_wait_ns | thread->gc_ns)) {
+    if (RB_UNLIKELY(thread->gvl_wait | thread->gc)) {
         charge_waits(&thread->node->account, thread, elapsed);
         if (thread->line) charge_waits(&thread->line->account, thread, elapsed);
-        thread->gvl_wait_ns = thread->gc_ns = 0;
+        thread->gvl_wait = thread->gc = 0;
     }
 }
 
@@ -103,11 +109,11 @@ charge(struct thread *thread, uint64_t now)
 static void
 write_off(struct thread *thread)
 {
-    uint64_t now = now_ns();
+    uint64_t now = clock_ticks();
 
-    thread->timed_overhead_ns += now - thread->charged_until;
+    thread->timed_overhead += clock_between(thread->charged_until, now);
     thread->charged_until = now;
-    thread->gc_ns = 0;
+    thread->gc = 0;
 }
 
 /* Lines */
@@ -129,8 +135,9 @@ move_to_place(struct thread *thread, const struct place *place, bool *slow)
 }
 
 static void
-move_to_event_line(struct thread *thread, rb_trace_arg_t *event, bool *slow)
+move_to_event_line(struct thread *thread, bool *slow)
 {
+    rb_trace_arg_t *event = current_event();
     VALUE path = rb_tracearg_path(event);
 
     if (NIL_P(path)) {
@@ -200,6 +207,22 @@ leave(struct thread *thread, const struct method *method)
         thread->line = node->calling_line;
         return;
     }
+}
+
+static inline void
+leave_ruby_method(struct thread *thread, VALUE frame, bool *slow)
+{
+    const struct method *method = thread->node->method;
+
+    leave(thread, RB_LIKELY(method && method->first_seen == frame) ? method : names_ruby_method(frame, slow));
+}
+
+static inline void
+leave_c_method(struct thread *thread, VALUE klass, ID name, bool *slow)
+{
+    const struct method *method = thread->node->method;
+
+    leave(thread, RB_LIKELY(method && method->first_seen == klass && method->name == name) ? method : names_c_method(klass, name, slow));
 }
 
 /* Fills path with the nodes below base, down to top. */
@@ -318,12 +341,13 @@ on_rare_event(struct thread *thread, rb_trace_arg_t *event, bool *slow)
     COUNT_EVENT(thread, others);
 }
 
+/* The VM gives the name and the class only with the events of C methods. */
 static void
-on_event(VALUE unused, rb_trace_arg_t *event)
+on_event(rb_event_flag_t flag, VALUE unused, VALUE self, ID name, VALUE klass)
 {
-    rb_event_flag_t flag = rb_tracearg_event_flag(event);
     struct thread *thread = current_thread();
     const struct method *method;
+    VALUE frame;
     bool slow = false;
 
     /* A block is no entry, but tracing methods slows it down too. */
@@ -332,46 +356,44 @@ on_event(VALUE unused, rb_trace_arg_t *event)
         return;
     }
 
-    charge(thread, now_ns());
+    charge(thread, clock_ticks());
     switch (flag) {
       case RUBY_EVENT_CALL:
-        if ((method = names_ruby_method(event, &slow)) != NULL) {
+        if (rb_profile_frames(0, 1, &frame, NULL) && (method = names_ruby_method(frame, &slow)) != NULL) {
             enter(thread, method, &slow);
             if (by_line) move_to_place(thread, method->place, &slow);
         }
         break;
       case RUBY_EVENT_RETURN:
-        if ((method = names_ruby_method(event, &slow)) != NULL) leave(thread, method);
+        if (rb_profile_frames(0, 1, &frame, NULL)) leave_ruby_method(thread, frame, &slow);
         break;
       case RUBY_EVENT_C_CALL:
         /* No event marks the way back from a block or a fiber to the middle of a line, so ask. */
-        if (by_line) move_to_event_line(thread, event, &slow);
-        enter(thread, names_c_method(event, &slow), &slow);
+        if (by_line) move_to_event_line(thread, &slow);
+        enter(thread, names_c_method(klass, name, &slow), &slow);
         break;
       case RUBY_EVENT_C_RETURN:
-        leave(thread, names_c_method(event, &slow));
-        if (by_line) move_to_event_line(thread, event, &slow);
+        leave_c_method(thread, klass, name, &slow);
+        if (by_line) move_to_event_line(thread, &slow);
         break;
       case RUBY_EVENT_LINE:
-        move_to_event_line(thread, event, &slow);
+        move_to_event_line(thread, &slow);
         if (thread->line) thread->line->account.count++;
         COUNT_EVENT(thread, lines);
         break;
       default:
-        on_rare_event(thread, event, &slow);
+        on_rare_event(thread, current_event(), &slow);
     }
     if (RB_UNLIKELY(slow)) write_off(thread);
 }
-
-#define HOOK ((rb_event_hook_func_t)(void (*)(void))on_event)
 
 /* After tree_clear(). */
 void
 tree_start(bool with_lines, bool all_threads)
 {
     rb_event_flag_t events = with_lines ? EVENTS | RUBY_EVENT_LINE : EVENTS;
-    rb_event_hook_flag_t flags = RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG;
 
+    clock_start();
     by_line = with_lines;
     only_thread = all_threads ? 0 : rb_thread_current();
     parked = st_init_numtable();
@@ -379,15 +401,15 @@ tree_start(bool with_lines, bool all_threads)
     recording = true;
     waits_start();
     if (only_thread) {
-        rb_thread_add_event_hook2(only_thread, HOOK, events, Qnil, flags);
+        rb_thread_add_event_hook(only_thread, on_event, events, Qnil);
     }
     else {
-        rb_add_event_hook2(HOOK, events, Qnil, flags);
+        rb_add_event_hook(on_event, events, Qnil);
     }
 
     /* The VM may have rewritten all its code for the hook, which is no part of the profile. */
-    latest_thread->charged_until = now_ns();
-    latest_thread->gvl_wait_ns = latest_thread->gc_ns = 0;
+    latest_thread->charged_until = clock_ticks();
+    latest_thread->gvl_wait = latest_thread->gc = 0;
 }
 
 void
@@ -395,27 +417,29 @@ tree_stop(void)
 {
     if (!recording) return;
 
-    uint64_t now = now_ns();
+    uint64_t now = clock_ticks();
     recording = false;
+    clock_stop();
     waits_stop();
     if (only_thread) {
-        rb_thread_remove_event_hook(only_thread, HOOK);
+        rb_thread_remove_event_hook(only_thread, on_event);
     }
     else {
-        rb_remove_event_hook(HOOK);
+        rb_remove_event_hook(on_event);
     }
     for (struct thread *thread = newest_thread; thread; thread = thread->older) charge(thread, waits_finish(thread, now));
 }
 
-/* Appends count, ns, gvl_wait_ns, gc_ns, blocks, lines and others. */
 static VALUE
 export_account(VALUE row, const struct account *account)
 {
-    const uint64_t figures[] = {
-        account->count, account->ns, account->gvl_wait_ns, account->gc_ns, account->blocks, account->lines, account->others,
-    };
-
-    for (size_t i = 0; i < sizeof(figures) / sizeof(*figures); i++) rb_ary_push(row, ULL2NUM(figures[i]));
+    rb_ary_push(row, ULL2NUM(account->count));
+    rb_ary_push(row, clock_export(account->time));
+    rb_ary_push(row, clock_export(account->gvl_wait));
+    rb_ary_push(row, clock_export(account->gc));
+    rb_ary_push(row, ULL2NUM(account->blocks));
+    rb_ary_push(row, ULL2NUM(account->lines));
+    rb_ary_push(row, ULL2NUM(account->others));
     return row;
 }
 
@@ -440,7 +464,7 @@ export_line(const struct line *line)
     return export_account(rb_ary_new_from_args(3, line->place->path, INT2FIX(line->place->line), calls), &line->account);
 }
 
-/* [thread, timed_overhead_ns, nodes by index, lines] */
+/* [thread, timed_overhead, nodes by index, lines] */
 static VALUE
 export_thread(const struct thread *thread)
 {
@@ -448,7 +472,7 @@ export_thread(const struct thread *thread)
 
     for (const struct node *node = thread->newest_node; node; node = node->older) rb_ary_push(node_rows, export_node(node));
     for (const struct line *line = thread->newest_line; line; line = line->older) rb_ary_push(line_rows, export_line(line));
-    return rb_ary_new_from_args(4, thread->self, ULL2NUM(thread->timed_overhead_ns), rb_ary_reverse(node_rows), line_rows);
+    return rb_ary_new_from_args(4, thread->self, clock_export(thread->timed_overhead), rb_ary_reverse(node_rows), line_rows);
 }
 
 /* After tree_stop().  The thread that started the recording is first. */

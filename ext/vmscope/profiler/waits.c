@@ -7,13 +7,15 @@
                 RUBY_INTERNAL_THREAD_EVENT_GC_ENTER | RUBY_INTERNAL_THREAD_EVENT_GC_EXIT | \
                 RUBY_INTERNAL_THREAD_EVENT_GC_STOP | RUBY_INTERNAL_THREAD_EVENT_GC_CONTINUE)
 
+atomic_bool thread_switched;
+
 static rb_internal_thread_specific_key_t key;
 static rb_internal_thread_event_hook_t *hook;
 
 static void
 end_state(uint64_t *since, uint64_t *total, uint64_t now)
 {
-    if (*since && *since < now) *total += now - *since;
+    if (*since) *total += clock_between(*since, now);
     *since = 0;
 }
 
@@ -23,25 +25,26 @@ on_thread_event(rb_event_flag_t event, const rb_internal_thread_event_data_t *da
 {
     struct thread *thread = waits_followed(data->thread);
 
+    if (event == RUBY_INTERNAL_THREAD_EVENT_RESUMED) atomic_store_explicit(&thread_switched, true, memory_order_relaxed);
     if (!thread) return;
 
     switch (event) {
       case RUBY_INTERNAL_THREAD_EVENT_READY:
-        if (data->contended) thread->waiting_since = now_ns();
+        if (data->contended) thread->waiting_since = clock_ticks();
         break;
       case RUBY_INTERNAL_THREAD_EVENT_RESUMED:
-        if (thread->waiting_since) end_state(&thread->waiting_since, &thread->gvl_wait_ns, now_ns());
+        if (thread->waiting_since) end_state(&thread->waiting_since, &thread->gvl_wait, clock_ticks());
         break;
       case RUBY_INTERNAL_THREAD_EVENT_GC_ENTER:
       case RUBY_INTERNAL_THREAD_EVENT_GC_STOP:
-        thread->in_gc_since = now_ns();
+        thread->in_gc_since = clock_ticks();
         break;
       case RUBY_INTERNAL_THREAD_EVENT_GC_EXIT:
       case RUBY_INTERNAL_THREAD_EVENT_GC_CONTINUE:
-        end_state(&thread->in_gc_since, &thread->gc_ns, now_ns());
+        end_state(&thread->in_gc_since, &thread->gc, clock_ticks());
         break;
       case RUBY_INTERNAL_THREAD_EVENT_EXITED:
-        thread->ended_at = now_ns();
+        thread->ended_at = clock_ticks();
         break;
     }
 }
@@ -87,6 +90,6 @@ waits_finish(struct thread *thread, uint64_t now)
     /* It vanished in a fork, at a time that no event tells. */
     if (rb_internal_thread_last_event(thread->self) == RUBY_INTERNAL_THREAD_EVENT_EXITED) return thread->charged_until;
 
-    end_state(&thread->waiting_since, &thread->gvl_wait_ns, now);
+    end_state(&thread->waiting_since, &thread->gvl_wait, now);
     return now;
 }

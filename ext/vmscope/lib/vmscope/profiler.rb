@@ -2,7 +2,6 @@
 
 require "vmscope/error"
 require "vmscope/profiler_ext"
-require "vmscope/profiler/calibration"
 require "vmscope/profiler/recording"
 
 module VMScope
@@ -15,7 +14,7 @@ module VMScope
       raise ArgumentError, "no block given" unless block
 
       directory = Dir.pwd
-      Recorder.claim { Recording.new(*Recorder.record(lines, true, &block)).result(lines:, directory:) }
+      Recorder.claim { Recording.new(Recorder.record(lines, true, &block)).result(lines:, directory:) }
     end
   end
 end

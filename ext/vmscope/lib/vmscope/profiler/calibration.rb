@@ -24,17 +24,19 @@ module VMScope
         # It is all one recording, as the VM walks the heap to start one.
         def measure(calls:, lines:)
           probe = Probe.new
-          samples = samples(*Recorder.record(lines, false) { probe.rounds((calls / 10_000).clamp(3, 101)) })
-          line_ns = added(samples, :line, 0.0).sum
+          samples = samples(Recorder.record(lines, false) { probe.rounds((calls / 20_000).clamp(3, 101)) })
+          line_ns = added(samples, :line, 1, 0.0)
           Probe::KINDS.to_h do |kind|
-            [kind, Cost.new(*added(samples, kind, kind == :line ? 0.0 : line_ns), UNTRACED.fetch(kind))]
+            other_ns = kind == :line ? 0.0 : line_ns
+            [kind, Cost.new(added(samples, kind, 0, other_ns), added(samples, kind, 1, other_ns), UNTRACED.fetch(kind))]
           end
         end
 
         private
 
         # For each run of each loop, the rows of the methods that it called, and its own row.
-        def samples(methods, threads)
+        def samples(recording)
+          methods, threads = recording
           rows = threads.fetch(0)[2].map { |row| NodeRow.new(row) }
           children = rows.group_by(&:parent)
           rows.each_with_index.with_object(Hash.new { |runs, kind| runs[kind] = [] }) do |(row, index), runs|
@@ -43,27 +45,27 @@ module VMScope
           end
         end
 
-        # What one event adds to the empty loop, inside and outside, apart from its lines.
-        def added(samples, kind, line_ns)
-          [0, 1].map do |side|
-            full, empty = [kind, :empty].map do |name|
-              samples[name].map { |run| run.fetch(side).sum(0.0) { |row| row.running_ns - (row.lines * line_ns) } }
-            end
-            per_event(full, empty)
+        # What one event adds to the empty loop, inside (0) or outside (1), apart from its lines.
+        def added(samples, kind, side, line_ns)
+          times = [kind, :empty].map do |name|
+            samples[name].map { |run| run.fetch(side).sum(0.0) { |row| row.running_ns - (row.lines * line_ns) } }
           end
+          per_event(times.fetch(0), times.fetch(1))
         end
 
         def untraced
           probe = Probe.new
-          rounds = Array.new(25) { [:empty, *Probe::KINDS].map { |kind| Recorder.time { probe.run(kind) } } }
-          empty, *others = rounds.transpose
-          Probe::KINDS.zip(others.map { |full| per_event(full, empty) }).to_h
+          rounds = Array.new(25) do
+            [:empty, *Probe::KINDS].to_h { |kind| [kind, Recorder.time { probe.run(kind) }.to_f] }
+          end
+          empty = rounds.map { |round| round.fetch(:empty) }
+          Probe::KINDS.to_h { |kind| [kind, per_event(rounds.map { |round| round.fetch(kind) }, empty)] }
         end
 
         def per_event(full, empty) = [(median(full) - median(empty)).fdiv(Probe::EVENTS), 0.0].max
 
         # There is no sample inside another hook, where no event fires.
-        def median(values) = values.sort.fetch(values.size / 2, 0)
+        def median(values) = values.sort.fetch(values.size / 2, 0.0)
       end
 
       # Taken at once, because code that has ever been traced stays slower.

@@ -61,15 +61,14 @@ module VMScope
       def method_at(index) = @rows.fetch(index).callee
 
       def build_entries(methods)
-        entries = @sums.to_h do |index, sums|
-          method = index && methods.fetch(index)
-          [index, Entry.new(method&.name || "(top level)", method&.path, method&.line, sums, [])]
-        end
+        entries = @sums.to_h { |index, sums| [index, build_entry(index && methods.fetch(index), sums)] }
         entries.each do |method, entry|
           callers = @edges[method].map { |from, (calls, ns)| Caller.new(entries.fetch(from), calls, ns) }
           entry.callers.replace(callers.sort_by { |from| [-from.inclusive_ns, from.name] }).freeze
         end
       end
+
+      def build_entry(method, sums) = Entry.new(method&.name || "(top level)", method&.path, method&.line, sums, [])
 
       def build_nodes(order, entries)
         by_index = Array.new(@rows.size)

@@ -10,8 +10,10 @@ module VMScope
     class Correction
       # How far the cost of the same events differs from one piece of code to another.
       NOISE = 0.25
-      # The calls that it takes to outweigh the calibration as a measure of the machine's speed.
-      GAUGE_CALLS = 2000
+      # The share of all calls that it takes to outweigh the calibration as a measure of the machine's speed.
+      GAUGE_SHARE = 0.01
+      # Beyond this, a call was not slow but interrupted.
+      MAX_SLOWNESS = 3
 
       # What some events take, traced and untraced.
       class Bill
@@ -37,7 +39,7 @@ module VMScope
       def node_times
         bills = @nodes.map { |node| bill(node) }
         @nodes.each_with_index do |node, index|
-          add_calls(node.callee, node.count, bills.fetch(node.parent), bills.fetch(index)) if node.parent
+          add_calls(node.callee || next, node.count, bills.fetch(node.parent || next), bills.fetch(index))
         end
         @nodes.zip(bills).map { |node, bill| correct(node, bill) }
       end
@@ -60,12 +62,16 @@ module VMScope
       # The machine may not have run the program as fast as the probes. Trivial operators tell, as nearly all
       # their time is overhead.
       def slowness
-        gauges = @nodes.select { |node| node.callee && @methods.fetch(node.callee).trivial? }
+        gauges = trivial_nodes
         expected_ns = @costs.fetch(:operator).inside
-        return 1.0 if expected_ns.zero?
+        return 1.0 if gauges.empty? || expected_ns.zero?
 
-        ((gauges.sum(&:running_ns) / expected_ns) + GAUGE_CALLS) / (gauges.sum(&:count) + GAUGE_CALLS)
+        prior = (@nodes.sum(&:count) * GAUGE_SHARE) + 1
+        observed = gauges.sum(prior) { |node| [node.running_ns / expected_ns, node.count.to_f * MAX_SLOWNESS].min }
+        observed / (prior + gauges.sum(&:count))
       end
+
+      def trivial_nodes = @nodes.select { |node| @methods.fetch(node.callee || next).trivial? }
 
       def bill(account)
         block, line, c_call = @costs.fetch_values(:block, :line, :c_call)

@@ -10,7 +10,8 @@ module VMScope
   module Profiler
     # The recorder's raw figures, on their way to a Result.
     class Recording
-      def initialize(methods, threads)
+      def initialize(recording)
+        methods, threads = recording
         @methods = methods.map { |row| MethodRow.new(row) }
         @threads = threads.map do |thread, timed_ns, nodes, lines|
           [thread, timed_ns, nodes.map { |row| NodeRow.new(row) }, lines.map { |row| LineRow.new(row) }]

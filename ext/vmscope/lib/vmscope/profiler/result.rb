@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 module VMScope
+  # A profile, and its parts.
   module Profiler
     autoload :Callgrind, "vmscope/profiler/callgrind"
     autoload :Page, "vmscope/profiler/page"

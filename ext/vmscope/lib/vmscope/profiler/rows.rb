@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 module VMScope
+  # The recorder's output, as objects.
   module Profiler
     # The program's strings as valid UTF-8.
     module UTF8

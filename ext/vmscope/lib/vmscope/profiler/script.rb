@@ -32,7 +32,7 @@ module VMScope
 
       # A forked child runs the handler too.
       def start
-        at_exit { finish(Recording.new(*Recorder.stop), $!) if Process.pid == @pid } # rubocop:disable Style/SpecialGlobalVars
+        at_exit { finish(Recording.new(Recorder.stop), $!) if Process.pid == @pid } # rubocop:disable Style/SpecialGlobalVars
         Recorder.start_until_exit(@lines)
       end
 

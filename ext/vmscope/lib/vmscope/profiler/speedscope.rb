@@ -10,6 +10,9 @@ module VMScope
       SCHEMA = "https://www.speedscope.app/file-format-schema.json"
       GVL_WAIT = { name: "(GVL wait)" }.freeze
       GC_TIME = { name: "(GC)" }.freeze
+      DEEPER = { name: "(deeper calls)" }.freeze
+      # speedscope reads a tree by recursion, and fails on one as deep as Ruby's stack.
+      MAX_DEPTH = 1000
 
       def self.write(result, io) = io.write(JSON.generate(new.describe(result.threads)), "\n")
 
@@ -28,17 +31,21 @@ module VMScope
       private
 
       def events(thread)
-        frames = thread.entries.to_h { |entry| [entry, { name: entry.name, file: entry.path, line: entry.line }.compact] }
         @events = []
         @open = []
         @now = 0
-        thread.nodes.each { |node| add_node(node, frames.fetch(node.entry)) }
+        thread.nodes.each { |node| add_node(node) }
         close_to(0)
         @events
       end
 
-      def add_node(node, frame)
+      def add_node(node)
+        return if node.depth > MAX_DEPTH
+
         close_to(node.depth)
+        return enter(DEEPER, node.inclusive_ns) if node.depth == MAX_DEPTH
+
+        frame = { name: node.entry.name, file: node.entry.path, line: node.entry.line }.compact
         enter(frame, node.exclusive_ns - node.gvl_wait_ns - node.gc_ns)
         [[GVL_WAIT, node.gvl_wait_ns], [GC_TIME, node.gc_ns]].each do |part, time|
           enter(part, time) if time.positive?

@@ -65,7 +65,7 @@ module VMScope
         say(format(SHORT_ROW, "", "", "", "and #{items.size - limit} more")) if items.size > limit
       end
 
-      def short_row(time, whole, count, text) = say(format(SHORT_ROW, percent(time, whole), duration(time), count, text))
+      def short_row(time, whole, *rest) = say(format(SHORT_ROW, percent(time, whole), duration(time), *rest))
       def title(entry) = entry.path ? "#{entry.name}  #{entry.path}:#{entry.line}" : entry.name
       def percent(part, whole) = format("%.1f", whole.zero? ? 0 : (100 * part).fdiv(whole))
 
