@@ -12,6 +12,9 @@ Style/StringLiterals:
 Style/StringLiteralsInInterpolation:
   EnforcedStyle: double_quotes
 
+Layout/LeadingCommentSpace:
+  AllowRBSInlineAnnotation: true
+
 # mkmf is configured through these.
 Style/GlobalVars:
   Exclude:
@@ -21,6 +24,7 @@ Style/GlobalVars:
 Metrics:
   Exclude:
     - test/**/*_test.rb
+    - test/clients/*_client.rb
 
 Metrics/AbcSize:
   Max: 30
