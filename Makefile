@@ -6,7 +6,7 @@ tool := patches/tool
 .NOTPARALLEL:
 .PHONY: build stock install dist test test-all test-spec btest test-clients stress bench apply export status \
   upstream check-patches check-each check-debug check-asan check-upstream check-submodule check-chroot \
-  check-install check-dist check-gc lint help
+  check-install check-dist check-gc picture lint help
 
 build: ## Build the work tree as build/bin/ruby, applying the series first if it has changed
 	@$(tool)/build
@@ -33,7 +33,7 @@ test-all test-spec btest:
 test-clients: build stock ## Run real gems, and an extension compiled against stock [CLIENTS=]
 	@$(tool)/test-clients
 
-bench: build stock ## Measure ours beside stock [ROWS= MEASURE=]
+bench: build stock ## Measure ours beside stock and the peers [ROWS= MEASURE=]
 	@$(tool)/bench
 
 stress: build ## Run seeded random workloads through the validators [DURATION= SEED=]
@@ -80,6 +80,9 @@ check-install: ## Install HEAD through the real rbenv, and use it with the clone
 
 check-dist: ## Build the tarball offline in a minimal Debian 12, and use it (needs root)
 	@$(tool)/check-dist
+
+picture: build ## Make the README's picture again
+	@$(tool)/picture
 
 lint: ## Run ShellCheck, RuboCop, Steep and cppcheck [LINTERS=]
 	@$(tool)/lint $(LINTERS)

@@ -35,8 +35,8 @@ module Bench
     private
 
     def child(ruby, script, *)
-      output, status = Open3.capture2("taskset", "--cpu-list", @cpu, @rubies.fetch(ruby), "-I", File.join(@folder, ruby),
-                                      File.join(__dir__, "recorder", script), *, @folder)
+      command = [@rubies.fetch(ruby), "-I", File.join(@folder, ruby), File.join(__dir__, "recorder", script)]
+      output, status = Open3.capture2("taskset", "--cpu-list", @cpu, *command, *, @folder)
       status.success? ? JSON.parse(output) : abort("error: #{script} failed on #{ruby} (#{status})")
     end
 

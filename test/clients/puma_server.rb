@@ -33,8 +33,10 @@ class PumaServer
   end
 
   def pid = @process.pid
-  def connect(to = port, &) = Net::HTTP.start("127.0.0.1", to, nil, read_timeout: 60, max_retries: 0, &) # nil: no proxy
   def get(path) = connect { |http| http.get(path) }
+
+  # The nil is for no proxy.
+  def connect(to = port, &) = Net::HTTP.start("127.0.0.1", to, nil, read_timeout: 60, max_retries: 0, &)
 
   # Adds what Puma prints to the log, until the block is true.
   def wait_for

@@ -10,11 +10,9 @@ class RackClient < ClientTest
     require "json"
     require "rack/lint"
     require "vmscope/rack"
-    require_relative SHOP
     use Rack::Lint
     use VMScope::Rack, server_timing: true, dump_over: 0.2, dump_dir: "dumps", dump_interval: 0, max_dumps: 1,
                        on_finish: ->(env, time) { STDERR.write("time: #{JSON.generate([env["PATH_INFO"], $$, time.to_h])}\n") }
-    use Rack::Lint
     run Shop.new
   RUBY
 
@@ -23,6 +21,22 @@ class RackClient < ClientTest
   def test_clustered_and_preloaded = serve_and_dump(workers: 2, env: { "PRELOAD" => "1" })
 
   def test_opentelemetry
+    exporter = start_opentelemetry
+    time = nil
+    app = Rack::Builder.app do
+      use(*OpenTelemetry::Instrumentation::Rack::Instrumentation.instance.middleware_args)
+      use VMScope::Rack, on_finish: ->(_, finished) { time = finished }
+      run ->(_) { sleep(0.01) && [200, {}, ["ok"]] }
+    end
+    Thread.new { assert_equal "ok", Rack::MockRequest.new(app).get("/cart").body }.join
+
+    assert_equal [:server], exporter.finished_spans.map(&:kind)
+    assert_attributes time, exporter.finished_spans.first.attributes
+  end
+
+  private
+
+  def start_opentelemetry
     require "opentelemetry/sdk"
     require "opentelemetry/instrumentation/rack"
     require "rack"
@@ -33,26 +47,20 @@ class RackClient < ClientTest
       config.add_span_processor(OpenTelemetry::SDK::Trace::Export::SimpleSpanProcessor.new(exporter))
       config.use "OpenTelemetry::Instrumentation::Rack"
     end
-    time = nil
-    app = Rack::Builder.app do
-      use(*OpenTelemetry::Instrumentation::Rack::Instrumentation.instance.middleware_args)
-      use VMScope::Rack, on_finish: ->(_, finished) { time = finished }
-      run ->(_) { sleep(0.01) && [200, {}, ["ok"]] }
-    end
-    Thread.new { assert_equal "ok", Rack::MockRequest.new(app).get("/cart").body }.join
-
-    assert_equal [:server], exporter.finished_spans.map(&:kind)
-    names = %w[wall running gc gvl_wait blocked blocked_by.sleep].map { |name| "vmscope.#{name}_ns" }
-    assert_equal [time.wall, time.running, time.gc, time.gvl_wait, time.blocked, time.blocked_by.fetch(:sleep)],
-                 exporter.finished_spans.first.attributes.values_at(*names)
+    exporter
   end
 
-  private
+  def assert_attributes(time, attributes)
+    expected = time.to_h.slice(:wall, :running, :gc, :gvl_wait, :blocked, :waited_before)
+    expected.merge("blocked_by.sleep" => time.blocked_by.fetch(:sleep)).each do |name, nanoseconds|
+      assert_equal nanoseconds, attributes.fetch("vmscope.#{name}_ns"), name
+    end
+  end
 
   def serve_and_dump(**)
-    config = write("config.ru", APP.sub("require_relative SHOP", "require #{File.join(__dir__, "rack/shop").dump}"))
+    config = write("config.ru", "require #{File.join(__dir__, "rack/shop").dump}\n#{APP}")
     log = PumaServer.run(config, chdir: @folder, **) do |server|
-      assert_match(/\Arunning;dur=[\d.]+, gc;dur=/, server.get("/cart")["server-timing"])
+      assert_match(/\Arunning;dur=[\d.]+, gc;dur=/, server.get("/cart").tap(&:value)["server-timing"])
       server.get("/sales").value
       server.wait_for { server.log.include?("wrote") && server.log.scan(/^time: /).size == 2 }
       server.log

@@ -5,7 +5,7 @@ require_relative "recorder_test_case"
 # When and where the timeline is written.
 class TimelineDumpTest < RecorderTestCase
   def test_before_during_and_after_a_recording
-    assert_program <<~'RUBY'
+    assert_program <<~RUBY
       assert_match(/Timeline.start/, assert_raises(VMScope::Error) { Timeline.dump("a.dump") }.message)
       Timeline.start
       Timeline.span("one") { assert_equal ["one"], span_names(take_dump) }

@@ -47,12 +47,16 @@ class TimelineEventsTest < RecorderTestCase
     RUBY
   end
 
-  def test_no_location_where_nobody_waits
+  def test_where_a_thread_blocked_for_long
     assert_program <<~RUBY
+      def nap = sleep(0.002)
+      def deep(depth) = depth.zero? ? nap : deep(depth - 1)
       Timeline.start
-      release_gvl
-      assert_equal [[:suspended, :io, 0], [:ready, nil, false], [:resumed, nil, nil]],
-                   events(take_dump).reject { _1.kind.start_with?("gc") }.first(3).map { [_1.kind, _1.first, _1.second] }
+      named_thread("alone") { Thread.pass until Thread.main.stop?; deep(5); 100.times { release_gvl } }.join
+      dump = take_dump
+      by_reason = events(dump, :suspended, thread: "alone").group_by(&:first).transform_values { _1.map(&:second) }
+      assert_equal [1, *[2] * 6, 4], dump.location(by_reason[:sleep].first).map(&:line).first(8)
+      assert_includes by_reason[:io], 0
     RUBY
   end
 

@@ -3,9 +3,12 @@
 require "digest"
 require "fileutils"
 require "tmpdir"
+require_relative "toy_files"
 
 # A repository with the real tools and a toy base, whose "Ruby" configures and compiles at once.
 class Sandbox
+  include ToyFiles
+
   BASE = "3.4.5"
   TOY = File.join(__dir__, "toy")
   COMMIT = "1234567890" * 4
@@ -117,25 +120,6 @@ class Sandbox
     run("sh", "-c", "echo $$ >#{outside("group")}; exec env --default-signal=INT make #{target}", pgroup: true)
   ensure
     FileUtils.rm(outside("bin/#{command}"))
-  end
-
-  private
-
-  def add_toy_library
-    write("ext/vmscope/extconf.rb", "")
-    write("ext/vmscope/lib/vmscope.rb", "the library\n")
-    script("ext/vmscope/bin/vmscope", '[ "$1" != "${TOY_BROKEN:-}" ]')
-  end
-
-  def pack_toy
-    FileUtils.cp_r(TOY, outside("toy"))
-    FileUtils.cp(outside("toy/configure.sh"), outside("toy/configure"))
-    { "revision.h" => %(#define RUBY_FULL_REVISION "#{COMMIT}"\n), "vm.inc" => "generated\n",
-      "vm.c" => (1..20).map { "line #{_1}\n" }.join, "gc.c" => "collect\n", "gems/bundled_gems" => "debug 1.0 url\n",
-      ".bundle/gems/debug-1.0/lib/debug.rb" => "one\ntwo\nthree\nstep\n",
-      "test/near/test_near.rb" => "", "test/far/test_far.rb" => "", "bootstraptest/test_near.rb" => "" }
-      .each { |name, text| write(outside("toy/#{name}"), text) }
-    system("tar", "-czf", tarball, "-C", @home, "toy", exception: true)
   end
 end
 

@@ -12,7 +12,7 @@ struct frame {
     uint32_t line;
 };
 
-/* Defines the current thread's innermost frames.  A callback for SUSPENDED or GC_ENTER may call it. */
+/* Defines the current thread's innermost frames.  A callback for SUSPENDED, RESUMED or GC_ENTER may call it. */
 ref_t location_here(struct ring *ring, int limit);
 
 /* To be called after each step of the GC, which can free or move the frames. */

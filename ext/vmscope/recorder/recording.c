@@ -9,6 +9,9 @@
 #define LONG_HOLD_NS (200 * NS_PER_US)
 #define FEW_FRAMES 3
 
+/* A thread that blocks for this long gets a whole location when it comes back. */
+#define LONG_BLOCK_NS NS_PER_MS
+
 /* Only the main Ractor writes these, with its GVL. */
 static struct ring *_Atomic current;
 static uint32_t session; /* changes only while there is no writer */
@@ -58,6 +61,7 @@ on_ready(struct ring *ring, struct thread_record *record, const rb_internal_thre
 
     ring_event(ring, KIND_READY, data->reason | (data->contended ? DETAIL_FLAG : 0), now, record->id, waker ? waker->id : 0);
     record->held_since = data->contended ? 0 : now;
+    if (now - record->unlocated_at < LONG_BLOCK_NS) record->unlocated = 0;
     set_status(record, STATE_READY, data->reason);
 }
 
@@ -69,6 +73,9 @@ on_resumed(struct ring *ring, struct thread_record *record)
 
     if (waited) record->held_since = now_ns();
     ring_event(ring, KIND_RESUMED, waited ? 0 : DETAIL_FLAG, record->held_since, record->id, 0);
+    if (RB_UNLIKELY(record->unlocated) && record->unlocated_at >= ring->started_ns) {
+        ring_amend(ring, record->unlocated, location_here(ring, MAX_FRAMES));
+    }
     set_status(record, STATE_RUNNING, 0);
 }
 
@@ -77,12 +84,16 @@ on_suspended(struct ring *ring, struct thread_record *record, const rb_internal_
 {
     const uint64_t now = now_ns();
     ref_t location = 0;
+    bool whole = data->reason == RUBY_INTERNAL_THREAD_REASON_PREEMPTED || data->reason == RUBY_INTERNAL_THREAD_REASON_MUTEX;
 
-    if (data->contended && data->reason != RUBY_INTERNAL_THREAD_REASON_EXIT) {
-        const bool brief = now - record->held_since < LONG_HOLD_NS && data->reason != RUBY_INTERNAL_THREAD_REASON_PREEMPTED;
-        location = location_here(ring, brief ? FEW_FRAMES : MAX_FRAMES);
+    if (whole || (data->contended && data->reason != RUBY_INTERNAL_THREAD_REASON_EXIT)) {
+        whole |= now - record->held_since >= LONG_HOLD_NS;
+        location = location_here(ring, whole ? MAX_FRAMES : FEW_FRAMES);
     }
-    ring_event(ring, KIND_SUSPENDED, data->reason, now, record->id, location);
+
+    const uint64_t index = ring_event(ring, KIND_SUSPENDED, data->reason, now, record->id, location);
+    record->unlocated = whole ? 0 : index;
+    record->unlocated_at = now;
     record->held_since = 0;
     set_status(record, STATE_SUSPENDED, data->reason);
 }

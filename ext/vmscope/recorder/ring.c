@@ -10,6 +10,7 @@
 struct ring *
 ring_create(size_t max_bytes)
 {
+    /* cppcheck-suppress invalidFunctionArg ; -1 is the descriptor of an anonymous mapping */
     struct ring *ring = mmap(NULL, max_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (ring == MAP_FAILED) return NULL;
 
@@ -72,6 +73,12 @@ ring_event_and_number(struct ring *ring, enum kind kind, unsigned int detail, ui
     ring_put(ring, index, kind, detail, (struct slot){(uint32_t)now, thread, value});
     ring_put(ring, index + 1, KIND_MORE, 0, slot_of_number(number));
     return index;
+}
+
+void
+ring_amend(struct ring *ring, uint64_t index, ref_t location)
+{
+    ring_put(ring, reserve(ring, 1, 1), KIND_MORE, DETAIL_FLAG, (struct slot){.time = (ref_t)index, .value = location});
 }
 
 static struct cache_entry *

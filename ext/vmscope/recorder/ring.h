@@ -30,7 +30,7 @@ enum kind {
     KIND_FIBER_RETURN, /* the same */
     KIND_SPAN_BEGIN,   /* value: name; if DETAIL_FLAG, then the lead-in */
     KIND_SPAN_END,     /* detail: 1 to withdraw the span; value: its begin; if DETAIL_FLAG, then its name */
-    KIND_MORE,         /* goes on from the slot before */
+    KIND_MORE,         /* goes on from the slot before; or if DETAIL_FLAG, time: a SUSPENDED; value: its location */
     KIND_DEFINITION,   /* value: how many bytes follow, of a string or of a location's frames */
     KIND_ANCHOR        /* a time in full */
 };
@@ -95,6 +95,9 @@ void ring_anchor(struct ring *ring, uint64_t now);
 
 /* An event with a second slot. */
 uint64_t ring_event_and_number(struct ring *ring, enum kind kind, unsigned int detail, uint64_t now, uint32_t thread, uint32_t value, uint64_t number);
+
+/* Gives the SUSPENDED at this index a location. */
+void ring_amend(struct ring *ring, uint64_t index, ref_t location);
 
 /* The index of the definition with this key, or 0 if none is within reach. */
 uint64_t ring_recall(struct ring *ring, uint64_t key);

@@ -27,6 +27,7 @@ struct thread_record {
     /* The timeline's */
     _Atomic uint64_t status;               /* see timeline_status() */
     uint64_t held_since;                   /* 0 while it waits for the GVL */
+    uint64_t unlocated, unlocated_at;      /* the index and time of a SUSPENDED without a whole location */
     uint32_t fiber_ids[FIBER_IDS];         /* by depth */
 };
 

@@ -96,7 +96,19 @@ thread_number(const struct translation *t, const struct listed_thread *thread)
     return thread ? (uint32_t)(thread - t->threads) + 1 : 0;
 }
 
-/* Adds the threads that have exited to the living ones, and takes out the spans that were withdrawn. */
+/* The flag on a SUSPENDED says that its value is a location's number already. */
+static void
+amend(struct translation *t, size_t at)
+{
+    struct ring_copy *ring = t->ring;
+    const size_t suspended = resolve(ring, at, ring->slots[at].time, KIND_SUSPENDED);
+    if (suspended == NOWHERE || suspended < ring->window) return;
+
+    ring->slots[suspended].value = location_number(t, at, ring->slots[at].value);
+    ring->marks[suspended] |= DETAIL_FLAG << 4;
+}
+
+/* Takes in what later slots say of earlier ones: exited threads, withdrawn spans and late locations. */
 static void
 look_ahead(struct translation *t)
 {
@@ -114,6 +126,9 @@ look_ahead(struct translation *t)
             const size_t begin = resolve(ring, at, slot->value, KIND_SPAN_BEGIN);
             if (begin != NOWHERE) ring->marks[begin] = KIND_MORE;
             ring->marks[at] = KIND_MORE;
+        }
+        else if (MARK_KIND(ring->marks[at]) == KIND_MORE && MARK_DETAIL(ring->marks[at]) == DETAIL_FLAG) {
+            amend(t, at);
         }
     }
 }
@@ -223,7 +238,8 @@ put_event(struct translation *t, size_t at, struct listed_thread *thread)
         break;
       case KIND_SUSPENDED:
       case KIND_GC_ENTER:
-        value = location_number(t, at, value);
+        detail &= ~DETAIL_FLAG;
+        if (!flag) value = location_number(t, at, value);
         break;
       case KIND_GC_EXIT:
         break;

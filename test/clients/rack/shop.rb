@@ -44,6 +44,7 @@ class Shop
     4.times do |index|
       @cache[index] = "photo #{index}"
       String.new(capacity: 40 << 20) # the line that starts the GC
+      query(0.001)
     end
   end
 

@@ -15,7 +15,7 @@ module VMScope
       # Returns false, and keeps the recording as it is, if there is one already.
       def start(max_bytes: 16 << 20, signal: nil, path: "vmscope.%p.dump")
         unless max_bytes.is_a?(Integer) && SIZES.cover?(max_bytes)
-          raise ArgumentError, "max_bytes must be from #{SIZES.begin} (64K) to #{SIZES.end} (1G), not #{max_bytes.inspect}"
+          raise ArgumentError, "max_bytes must be from #{SIZES.begin} (64K) to 1G, not #{max_bytes.inspect}"
         end
 
         trap_signal(signal, path) if signal

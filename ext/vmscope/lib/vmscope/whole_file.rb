@@ -11,7 +11,7 @@ module VMScope
         file.fsync
         File.rename(temporary, path)
       ensure
-        File.unlink(temporary) if File.exist?(temporary)
+        File.unlink(temporary) if File.exist?(temporary) # rubocop:disable Lint/NonAtomicFileOperation
       end
     end
   end

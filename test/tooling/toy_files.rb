@@ -1,0 +1,24 @@
+# frozen_string_literal: true
+
+# Puts the toy base's tarball and a toy library into a Sandbox.
+module ToyFiles
+  private
+
+  def add_toy_library
+    write("ext/vmscope/extconf.rb", "")
+    write("ext/vmscope/lib/vmscope.rb", "the library\n")
+    script("ext/vmscope/bin/vmscope", '[ "$1" != "${TOY_BROKEN:-}" ]')
+  end
+
+  def pack_toy
+    FileUtils.cp_r(Sandbox::TOY, outside("toy"))
+    FileUtils.cp(outside("toy/configure.sh"), outside("toy/configure"))
+    { "revision.h" => %(#define RUBY_FULL_REVISION "#{Sandbox::COMMIT}"\n),
+      "vm.inc" => "generated\n", "gems/bundled_gems" => "debug 1.0 url\n",
+      "vm.c" => (1..20).map { "line #{_1}\n" }.join, "gc.c" => "collect\n",
+      ".bundle/gems/debug-1.0/lib/debug.rb" => "one\ntwo\nthree\nstep\n",
+      "test/near/test_near.rb" => "", "test/far/test_far.rb" => "", "bootstraptest/test_near.rb" => "" }
+      .each { |name, text| write(outside("toy/#{name}"), text) }
+    system("tar", "-czf", tarball, "-C", @home, "toy", exception: true)
+  end
+end
