@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# Usage: report.rb [VMSCOPE_COMMAND ...]
+# Usage: report.rb
 # Times `vmscope report` on made-up dumps of a full default buffer and of ten times that, and fails
 # if the first takes over 5 s, or an event of the second costs over 1.5 times as much.
 
@@ -13,30 +13,31 @@ FACTOR = 10
 MOST_SECONDS = 5
 MOST_GROWTH = 1.5
 SHAPES = {
-  "8 threads, short spans" => {},
-  "500 threads, long spans" => { threads: 500, span_turns: 300 },
-  "a new name for each span" => { threads: 16, span_turns: 1, names: 1 << 40 }
+  "8 threads, short spans" => { events: EVENTS },
+  "500 threads, long spans" => { events: EVENTS, threads: 500, span_turns: 300 },
+  # The names take a third of the buffer.
+  "a new name for each span" => { events: EVENTS * 2 / 3, threads: 16, span_turns: 2, names: 1 << 40 }
 }.freeze
-COMMAND = ARGV.empty? ? [File.join(RbConfig::CONFIG["bindir"], "vmscope")] : ARGV
+COMMAND = File.join(File.dirname(RbConfig.ruby), "vmscope")
 
 # The CPU time of the whole command, which has one thread, on a dump that a child process makes.
-def seconds(path, events, shape)
-  Process.wait(fork { Traffic.builder(events:, **shape).write(path) })
+def seconds(path, shape)
+  Process.wait(fork { Traffic.builder(**shape).write(path) })
   abort "error: the dump could not be made" unless Process.last_status.success?
   before = Process.times
-  system(*COMMAND, "report", path, out: File::NULL, exception: true)
+  system(COMMAND, "report", path, out: File::NULL, exception: true)
   Process.times.then { |after| after.cutime + after.cstime - before.cutime - before.cstime }
 end
 
 RubyVM::YJIT.enable if defined?(RubyVM::YJIT)
-line = "%-26s %18s %18s %16s"
-puts format(line, "vmscope report", "#{EVENTS} events", "#{EVENTS * FACTOR} events", "cost an event")
+line = "%-26s %9s %12s %12s %14s"
+puts format(line, "vmscope report", "events", "one buffer", "#{FACTOR} buffers", "cost an event")
 small, growth = SHAPES.map do |name, shape|
   short, long = Dir.mktmpdir do |folder|
-    [EVENTS, EVENTS * FACTOR].map { |events| seconds(File.join(folder, "dump"), events, shape) }
+    [1, FACTOR].map { |times| seconds(File.join(folder, "dump"), shape.merge(events: shape[:events] * times)) }
   end
   ratio = long / short / FACTOR
-  puts format(line, name, format("%.2f s", short), format("%.2f s", long), format("x %.2f", ratio))
+  puts format(line, name, shape[:events], format("%.2f s", short), format("%.2f s", long), format("x %.2f", ratio))
   [short, ratio]
 end.transpose
 

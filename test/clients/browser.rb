@@ -1,18 +1,12 @@
 # frozen_string_literal: true
 
-require "io/nonblock"
 require "json"
-require "tmpdir"
+require_relative "chromium"
 
-# A headless Chromium with one tab, driven through the DevTools protocol on a pair of pipes.
-# CHROMIUM names the program, where it is not `chromium`.
+# One tab of a headless Chromium, with a mouse and a keyboard.
 class Browser
-  class Error < StandardError; end
-
-  FLAGS = %w[--headless --remote-debugging-pipe --no-first-run --disable-background-networking --disable-sync
-             --disable-component-update --disable-quic --no-proxy-server --disable-smooth-scrolling
-             --use-angle=swiftshader --enable-unsafe-swiftshader].freeze
-  PATIENCE = 60
+  Error = Chromium::Error
+  PATIENCE = Chromium::PATIENCE
 
   # What the page has logged as an error or thrown, and every address that it has asked for.
   attr_reader :errors, :requests
@@ -21,21 +15,13 @@ class Browser
   def self.shared = @shared ||= new.tap { |browser| Minitest.after_run { browser.close } }
 
   def initialize
-    @folder = Dir.mktmpdir("chromium")
-    @serial = 0
-    launch
+    @chromium = Chromium.new { |message| note(message) }
     tab = call("Target.createTarget", url: "about:blank").fetch(:targetId)
     @session = call("Target.attachToTarget", targetId: tab, flatten: true).fetch(:sessionId)
     %w[Page Runtime Log Network].each { |domain| call("#{domain}.enable") }
   end
 
-  # Chromium ends when its pipe closes. Its children have the other pipe open until they end too.
-  def close
-    @commands.close
-    @replies.read
-    Process.wait(@pid)
-    FileUtils.rm_rf(@folder)
-  end
+  def close = @chromium.close
 
   def visit(url, width: 1280, height: 1000, scheme: "light", scale: 1)
     call("Page.navigate", url: "about:blank")
@@ -46,7 +32,7 @@ class Browser
     @requests = []
     @loaded = false
     call("Page.navigate", url:)
-    receive until @loaded
+    @chromium.receive until @loaded
   end
 
   def scheme=(value)
@@ -74,7 +60,8 @@ class Browser
 
   # The text of each matching element that is shown.
   def texts(selector)
-    evaluate("[...document.querySelectorAll(#{selector.to_json})].filter(e => e.checkVisibility()).map(e => e.textContent)")
+    all = "[...document.querySelectorAll(#{selector.to_json})]"
+    evaluate("#{all}.filter(e => e.checkVisibility()).map(e => e.textContent)")
   end
 
   # Scrolls to the first matching element that has this text, and gives its place in the window.
@@ -97,11 +84,11 @@ class Browser
   def hover(point) = mouse("mouseMoved", point)
   def wheel(point, **) = mouse("mouseWheel", point, deltaX: 0, deltaY: 0, **)
 
-  def drag(from, to, **options)
+  def drag(from, to, **)
     hover(from)
-    mouse("mousePressed", from, button: "left", clickCount: 1, **options)
-    mouse("mouseMoved", to, button: "left", buttons: 1, **options) unless from == to
-    mouse("mouseReleased", to, button: "left", clickCount: 1, **options)
+    mouse("mousePressed", from, button: "left", clickCount: 1, **)
+    mouse("mouseMoved", to, button: "left", buttons: 1, **) unless from == to
+    mouse("mouseReleased", to, button: "left", clickCount: 1, **)
   end
 
   def press(*keys)
@@ -116,33 +103,12 @@ class Browser
 
   private
 
-  def launch
-    commands, @commands = IO.pipe
-    @replies, replies = IO.pipe
-    [commands, replies].each { |pipe| pipe.nonblock = false } # Chromium takes EAGAIN for the end
-    flags = Process.euid.zero? ? [*FLAGS, "--no-sandbox"] : FLAGS
-    @pid = spawn(ENV.fetch("CHROMIUM", "chromium"), *flags, "--user-data-dir=#{@folder}",
-                 3 => commands, 4 => replies, %i[out err] => File.join(@folder, "log"))
-    [commands, replies].each(&:close)
-    @replies.set_encoding("UTF-8").timeout = PATIENCE
-  end
-
   def mouse(type, point, **)
     call("Input.dispatchMouseEvent", type:, x: point[0], y: point[1], **)
     settle
   end
 
-  def call(method, **params)
-    id = @serial += 1
-    @commands.write({ id:, method:, params:, sessionId: @session }.compact.to_json, "\0")
-    reply = receive until reply&.[](:id) == id
-    reply.fetch(:result) { raise Error, "#{method}: #{reply[:error]}" }
-  end
-
-  def receive
-    text = @replies.gets("\0", chomp: true) or raise Error, "Chromium ended:\n#{File.read(File.join(@folder, "log"))}"
-    JSON.parse(text, symbolize_names: true).tap { |message| note(message) }
-  end
+  def call(method, **params) = @chromium.call(method, params, @session)
 
   def note(message)
     case message

@@ -8,6 +8,7 @@ require_relative "../library/traffic"
 # Exports, as the real speedscope reads them.
 class ExportClient < ClientTest
   COMMAND = File.join(File.dirname(RbConfig.ruby), "vmscope")
+  PROGRAM = File.join(__dir__, "../library/samples/program.rb")
 
   def setup
     super
@@ -17,11 +18,12 @@ class ExportClient < ClientTest
   def test_tracks_nesting_and_times
     profiles = open_export(SmallServer.builder.write(path("a.dump")))
 
-    assert_equal ["GVL of Ractor 1", "thread 1 (one)", "thread 1 (one): spans", "thread 2 (two)", "thread 2 (two): spans",
-                  "thread 2 (two): fibers"].sort, profiles.keys.sort
+    assert_equal ["GVL of Ractor 1", "thread 1 (one)", "thread 1 (one): spans", "thread 2 (two)",
+                  "thread 2 (two): spans", "thread 2 (two): fibers"].sort, profiles.keys.sort
     assert_equal [[["GET /cart", "SELECT"], 300_000], [["GET /cart"], 900_000]], profiles["thread 1 (one): spans"]
     assert_equal [[["running"], 100_000], [["GVL wait"], 300_000], [['GC {"at":"/srv/app.rb:9 in total"}'], 100_000],
-                  [["running"], 100_000], [['blocked: mutex {"woken_by":"thread 2 (two)"}'], 200_000], [["running"], 200_000]],
+                  [["running"], 100_000], [['blocked: mutex {"woken_by":"thread 2 (two)"}'], 200_000],
+                  [["running"], 200_000]],
                  profiles["thread 1 (one)"]
   end
 
@@ -37,7 +39,7 @@ class ExportClient < ClientTest
   end
 
   def test_a_real_recording
-    output_of(COMMAND, "record", "-o", path("a.dump"), RbConfig.ruby, File.join(__dir__, "../library/samples/program.rb"))
+    output_of(COMMAND, "record", "-o", path("a.dump"), RbConfig.ruby, PROGRAM)
 
     assert_states_agree path("a.dump")
   end
@@ -58,7 +60,9 @@ class ExportClient < ClientTest
     file = Speedscope.open(@browser, path("trace.json"))
 
     assert_empty @browser.errors
-    file[:profiles].to_h { [_1[:name][/\(pid \d+\), (.*) \(tid \d+\)\z/m, 1], slices(_1[:events], file[:shared][:frames])] }
+    file[:profiles].to_h do |profile|
+      [profile[:name][/\(pid \d+\), (.*) \(tid \d+\)\z/m, 1], slices(profile[:events], file[:shared][:frames])]
+    end
   end
 
   def slices(events, frames)

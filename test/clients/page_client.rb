@@ -8,6 +8,7 @@ require_relative "../library/traffic"
 # `vmscope report --html` in headless Chromium, used with a mouse and keys. Most tests look at SmallServer's second.
 class PageClient < ClientTest
   COMMAND = File.join(File.dirname(RbConfig.ruby), "vmscope")
+  PROGRAM = File.join(__dir__, "../library/samples/program.rb")
   GUTTER = 170
   # How far down the canvas the middle of each of SmallServer's rows is.
   ROWS = { pauses: 36, one: 60, cart: 77, select: 94, two: 118, sales: 135, fibers: 152 }.freeze
@@ -31,14 +32,15 @@ class PageClient < ClientTest
     assert_equal report["findings"].map { _1["text"] }, @browser.texts("#findings li")
     assert_equal ["GET /cart", "GET /sales", "SELECT"], @browser.texts("#slowest button")
     assert_equal ["GET /cart", "1", "900 ms"], @browser.texts("#names td").first(3)
-    assert_equal '300 ms"GET /sales" on thread 2 "two", preempted at /srv/app.rb:7 in total', @browser.texts("#holders li").first
+    assert_equal '300 ms"GET /sales" on thread 2 "two", preempted at /srv/app.rb:7 in total',
+                 @browser.texts("#holders li").first
   end
 
   def test_each_bar_is_drawn_where_its_time_is
     visit SmallServer.builder
-    { [:pauses, 495] => "gc", [:one, 95] => "running", [:one, 395] => "gvl_wait", [:one, 495] => "gc", [:one, 795] => "blocked",
-      [:cart, 890] => "span", [:two, 95] => "blocked", [:two, 395] => "running", [:sales, 790] => "span",
-      [:fibers, 340] => "fiber" }.each do |(row, time), paint|
+    { [:pauses, 495] => "gc", [:one, 95] => "running", [:one, 395] => "gvl_wait", [:one, 495] => "gc",
+      [:one, 795] => "blocked", [:cart, 890] => "span", [:two, 95] => "blocked", [:two, 395] => "running",
+      [:sales, 790] => "span", [:fibers, 340] => "fiber" }.each do |(row, time), paint|
       assert_equal colour(paint), pixel(row, time), "#{row} at #{time} ms"
     end
     assert_equal "#000000", pixel(:fibers, 360)
@@ -49,8 +51,10 @@ class PageClient < ClientTest
 
     assert_equal ["GVL wait", "300 ms, from 100 ms", 'Here it is held by thread 2 two, in "GET /sales"',
                   "Preempted at /srv/app.rb:7 in total"], tip(:one, 200)
-    assert_equal ["blocked: mutex", "200 ms, from 600 ms", 'Woken by thread 2 two, which here is in "GET /sales"'], tip(:one, 700)
-    assert_equal ["major GC", "100 ms, from 400 ms", 'Paid by thread 1 one, in "GET /cart"', "Started at /srv/app.rb:9 in total"],
+    assert_equal ["blocked: mutex", "200 ms, from 600 ms", 'Woken by thread 2 two, which here is in "GET /sales"'],
+                 tip(:one, 700)
+    assert_equal ["major GC", "100 ms, from 400 ms", 'Paid by thread 1 one, in "GET /cart"',
+                  "Started at /srv/app.rb:9 in total"],
                  tip(:pauses, 450)
     assert_equal ["fiber 1", "200 ms, from 150 ms", "Depth 1"], tip(:fibers, 200)
     assert_empty tip(:fibers, 700)
@@ -78,7 +82,8 @@ class PageClient < ClientTest
     @browser.click("#slowest button", "SELECT")
 
     assert_equal ['"SELECT" on thread 1 "one" at 0.600 s'], @browser.texts("#chosen")
-    assert_equal ['waiting for a Mutex, woken by "GET /sales" on thread 2 "two"', "which was running Ruby code", "running Ruby code"],
+    assert_equal ['waiting for a Mutex, woken by "GET /sales" on thread 2 "two"', "which was running Ruby code",
+                  "running Ruby code"],
                  @browser.texts("#parts span")
     assert_equal "570 ms to 930 ms", range
   end
@@ -87,7 +92,8 @@ class PageClient < ClientTest
     visit SmallServer.builder(SmallServer::NASTY)
     shown = "a\"b'c</script><img src=x onerror=alert(1)><!--\\n\\ \\u2028 \uFFFD"
 
-    assert_equal [[shown], shown, shown], [@browser.texts("h1"), @browser.texts("#slowest button").first, tip(:cart, 50).first]
+    assert_equal [[shown], shown, shown],
+                 [@browser.texts("h1"), @browser.texts("#slowest button").first, tip(:cart, 50).first]
     assert_includes @browser.texts("#findings li").first, shown
     assert_equal [0, 1], @browser.evaluate("[document.images.length, document.scripts.length]")
   end
@@ -109,7 +115,7 @@ class PageClient < ClientTest
   end
 
   def test_a_real_recording
-    output_of(COMMAND, "record", "-o", path("a.dump"), RbConfig.ruby, File.join(__dir__, "../library/samples/program.rb"))
+    output_of(COMMAND, "record", "-o", path("a.dump"), RbConfig.ruby, PROGRAM)
     visit
 
     assert_equal ["first job", "second job"], @browser.texts("#slowest button").sort
@@ -136,7 +142,8 @@ class PageClient < ClientTest
   end
 
   def pixel(row, thousandths)
-    data = "document.querySelector('canvas').getContext('2d').getImageData(#{across(thousandths)}, #{ROWS.fetch(row)}, 1, 1).data"
+    context = "document.querySelector('canvas').getContext('2d')"
+    data = "#{context}.getImageData(#{across(thousandths)}, #{ROWS.fetch(row)}, 1, 1).data"
     "##{@browser.evaluate("[...#{data}]").first(3).pack("C*").unpack1("H*")}"
   end
 end

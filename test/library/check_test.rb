@@ -6,12 +6,14 @@ require_relative "traffic"
 # Thread 1 starts out running, 2 ready and 3 suspended for a queue. 4 has yet to start.
 class CheckTest < Minitest::Test
   def test_valid_traffic_passes
-    (1..5).each { |seed| assert_empty VMScope::Check.new(Traffic.builder(events: 2000, seed:).load).errors, "seed #{seed}" }
+    (1..5).each do |seed|
+      assert_empty VMScope::Check.new(Traffic.builder(events: 2000, seed:).load).errors, "seed #{seed}"
+    end
   end
 
   def test_a_whole_life_passes
-    assert_empty errors([:started, 4], [:ready, 4, nil, true], [:suspended, 1, :join], [:resumed, 4], [:suspended, 4, :exit],
-                        [:exited, 4], [:ready, 1, 4, true])
+    assert_empty errors([:started, 4], [:ready, 4, nil, true], [:suspended, 1, :join], [:resumed, 4],
+                        [:suspended, 4, :exit], [:exited, 4], [:ready, 1, 4, true])
   end
 
   def test_a_dump_may_begin_within_a_pause_a_fiber_and_a_span
@@ -19,7 +21,8 @@ class CheckTest < Minitest::Test
   end
 
   def test_a_violation_says_when_and_in_which_thread
-    assert_equal ['0.000000001 s, thread 3 "a\nb": resumed while suspended'], errors([:suspended, 1, :io], [:resumed, 3])
+    assert_equal ['0.000000001 s, thread 3 "a\nb": resumed while suspended'],
+                 errors([:suspended, 1, :io], [:resumed, 3])
   end
 
   def test_the_graph
@@ -70,7 +73,8 @@ class CheckTest < Minitest::Test
     assert_violation "span_begin while ready, without the GVL", [:span_begin, 2, 5]
     assert_violation "span 5 begins, but was seen before", [:span_begin, 1, 5], [:span_begin, 1, 5]
     assert_violation "span 5 ends twice", [:span_end, 1, 5], [:span_end, 1, 5]
-    assert_violation "span 5 ends, but began in thread 1", [:span_begin, 1, 5], [:suspended, 1, :io], [:resumed, 2], [:span_end, 2, 5]
+    assert_violation "span 5 ends, but began in thread 1",
+                     [:span_begin, 1, 5], [:suspended, 1, :io], [:resumed, 2], [:span_end, 2, 5]
   end
 
   private

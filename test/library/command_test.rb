@@ -54,7 +54,8 @@ class CommandTest < CommandCase
     report = VMScope::Report.new(VMScope::Dump.load(path("a.dump")), limit: 2)
 
     assert_equal report.to_s, output_of("report", "--limit", "2", "a.dump")
-    assert_equal JSON.parse(JSON.generate(report.to_h)), JSON.parse(output_of("report", "a.dump", "--json", "--limit=2"))
+    assert_equal JSON.parse(JSON.generate(report.to_h)),
+                 JSON.parse(output_of("report", "a.dump", "--json", "--limit=2"))
     assert_empty output_of("report", "--html", "-o", "a.html", "a.dump")
     assert_includes File.read(path("a.html"), encoding: "UTF-8"), "<li>&quot;GET /cart&quot; took 900 ms"
   end
@@ -70,7 +71,8 @@ class CommandTest < CommandCase
   def test_export_to_a_file_or_from_a_pipe
     output_of("export", "a.dump", "-o", "trace.json")
 
-    assert_equal File.read(path("trace.json")), output_of("export", "/dev/stdin", stdin_data: File.binread(path("a.dump")), binmode: true)
+    assert_equal File.read(path("trace.json")),
+                 output_of("export", "/dev/stdin", stdin_data: File.binread(path("a.dump")), binmode: true)
     assert_includes JSON.parse(File.read(path("trace.json")))["traceEvents"].map { _1["name"] }, "GET /cart"
   end
 

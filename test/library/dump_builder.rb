@@ -20,7 +20,7 @@ class DumpBuilder
   KINDS = %i[started ready resumed suspended exited gc_enter gc_exit gc_stop gc_continue
              fiber_call fiber_return span_begin span_end].each_with_index.to_h.freeze
   STATES = %i[absent started ready running suspended].freeze
-  REASONS = [nil, *%i[preempted pass sleep io mutex queue condvar join process ractor native exit]]
+  REASONS = [nil, :preempted, :pass, :sleep, :io, :mutex, :queue, :condvar, :join, :process, :ractor, :native, :exit]
             .each_with_index.to_h.freeze
   PROCESS = { pid: 4242, command: "app.rb", ruby: "ruby 3.4.5", started_at: Time.utc(2025, 1, 2, 3, 4, 5),
               start_ns: 0, end_ns: nil, dropped_events: 0 }.freeze
@@ -67,14 +67,9 @@ class DumpBuilder
   def event(time, kind, thread_id, first = nil, second = nil)
     advance(time)
     number = @numbers[thread_id]
-    value, detail = case kind
-                    when :ready then [first ? @numbers[first] : 0, second ? 1 : 0]
-                    when :suspended then [second || 0, REASONS.fetch(first)]
-                    when :gc_exit then [first || 0, second ? 1 : 0]
-                    else [first || 0, short_detail(second || 0)]
-                    end
+    value, detail = encode(kind, first, second)
     @heads << ((number << 8) | (detail << 4) | KINDS.fetch(kind))
-    @values << value
+    @values << (value || 0)
     self
   end
 
@@ -85,6 +80,16 @@ class DumpBuilder
   private
 
   def string(text) = text ? (@strings[text.b] ||= @strings.size + 1) : 0
+
+  def encode(kind, first, second)
+    flag = second ? 1 : 0
+    case kind
+    when :ready then [first && @numbers[first], flag]
+    when :suspended then [second, REASONS.fetch(first)]
+    when :gc_exit then [first, flag]
+    else [first, short_detail(second || 0)]
+    end
+  end
 
   def advance(time)
     raise ArgumentError, "time goes back from #{@time} to #{time}" if time < @time

@@ -15,7 +15,8 @@ class DumpTest < Minitest::Test
     late = 1 << 62
     events = [[late, :started, 9, nil, nil], [late + 1, :ready, 9, 7, true], [late + 1, :resumed, 9, nil, nil],
               [late + 2, :gc_enter, 9, 1, nil], [late + 3, :gc_exit, 9, 40, true], [late + 4, :gc_stop, 9, nil, nil],
-              [late + 5, :gc_continue, 9, nil, nil], [late + 6, :fiber_call, 9, 77, 14], [late + 7, :fiber_return, 9, 77, 15],
+              [late + 5, :gc_continue, 9, nil, nil], [late + 6, :fiber_call, 9, 77, 14],
+              [late + 7, :fiber_return, 9, 77, 15],
               [late + 8, :span_begin, 9, 1, 1 << 40], [late + (1 << 33), :span_end, 9, 1, nil],
               [late + (1 << 34), :suspended, 9, :exit, 1], [late + (1 << 34), :exited, 9, nil, nil]]
     dump = DumpBuilder.load(start_ns: late, dropped_events: 12) do |b|
@@ -24,10 +25,11 @@ class DumpTest < Minitest::Test
       b.span("GET /")
       events.each { b.event(*_1) }
     end
+    fields = %i[version pid command ruby started_at start_ns end_ns dropped_events event_count]
 
     assert_equal events, dump.each_event.to_a
-    assert_equal [1, 4242, "app.rb", "ruby 3.4.5", Time.utc(2025, 1, 2, 3, 4, 5), late, late + (1 << 34), 12, 13],
-                 %i[version pid command ruby started_at start_ns end_ns dropped_events event_count].map { dump.send(_1) }
+    assert_equal([1, 4242, "app.rb", "ruby 3.4.5", Time.utc(2025, 1, 2, 3, 4, 5), late, late + (1 << 34), 12, 13],
+                 fields.map { dump.public_send(_1) })
     assert_equal({ id: 7, name: "caf\uFFFD", ractor: 2, state: :suspended, reason: :queue }, dump.threads[7].to_h)
     assert_equal [["a.rb", 3, "inner"], ["b.rb", 4, "outer"]], dump.location(1).map(&:deconstruct)
     assert_equal ["GET /", nil, nil], [dump.span_name(1), dump.span_name(2), dump.location(0)]
@@ -37,7 +39,8 @@ class DumpTest < Minitest::Test
     assert_refused "the file is empty", ""
     assert_refused "not a vmscope dump", %({"traceEvents":[]})
     assert_refused "not a vmscope dump", "\xEF\xBB\xBF".b + good
-    assert_match(/missing: No such file/, assert_raises(VMScope::Dump::Error) { VMScope::Dump.load("#{@folder}/missing") }.message)
+    assert_match(/missing: No such file/,
+                 assert_raises(VMScope::Dump::Error) { VMScope::Dump.load("#{@folder}/missing") }.message)
     assert_match(/Is a directory/, assert_raises(VMScope::Dump::Error) { VMScope::Dump.load(@folder) }.message)
   end
 
@@ -46,10 +49,10 @@ class DumpTest < Minitest::Test
   end
 
   def test_the_header
-    assert_refused "has format version 2, and needs a newer vmscope", good.tap { _1.setbyte(8, 2) }
-    assert_refused "there is no format version 0", good.tap { _1.setbyte(8, 0) }
-    assert_refused "the checksum does not match", good.tap { _1.setbyte(30, 99) }
-    assert_refused "over the limit", good.tap { _1.setbyte(23, 1) }
+    assert_refused("has format version 2, and needs a newer vmscope", good.tap { _1.setbyte(8, 2) })
+    assert_refused("there is no format version 0", good.tap { _1.setbyte(8, 0) })
+    assert_refused("the checksum does not match", good.tap { _1.setbyte(30, 99) })
+    assert_refused("over the limit", good.tap { _1.setbyte(23, 1) })
     assert_refused "bytes after its end", "#{good}x"
   end
 

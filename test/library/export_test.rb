@@ -9,22 +9,27 @@ require_relative "traffic"
 # test/clients/export_client.rb opens exports in the real speedscope.
 class ExportTest < Minitest::Test
   def test_the_tracks
-    assert_equal({ "GVL of Ractor 1" => [["thread 1 (one)", 0, 100], ["thread 2 (two)", 100, 400], ["thread 1 (one)", 400, 500],
-                                         ["thread 1 (one)", 500, 600], ["thread 2 (two)", 600, 800], ["thread 1 (one)", 800, 1000]],
-                   "thread 1 (one)" => [["running", 0, 100], ["GVL wait", 100, 400], ["GC", 400, 500], ["running", 500, 600],
-                                        ["blocked: mutex", 600, 800], ["running", 800, 1000]],
-                   "thread 1 (one): spans" => [["GET /cart", 0, 900], ["SELECT", 600, 900]],
-                   "thread 2 (two)" => [["blocked: io", 0, 100], ["running", 100, 400], ["GVL wait", 400, 600],
-                                        ["running", 600, 800], ["blocked: io", 800, 1000]],
-                   "thread 2 (two): spans" => [["GET /sales", 100, 800]],
-                   "thread 2 (two): fibers" => [["fiber 1", 150, 350]] },
-                 tracks(SmallServer.builder).to_h.transform_values { |slices| slices.map { in_ms(_1) } })
+    one = "thread 1 (one)"
+    two = "thread 2 (two)"
+    expected = {
+      "GVL of Ractor 1" => [[one, 0, 100], [two, 100, 400], [one, 400, 500], [one, 500, 600], [two, 600, 800],
+                            [one, 800, 1000]],
+      one => [["running", 0, 100], ["GVL wait", 100, 400], ["GC", 400, 500], ["running", 500, 600],
+              ["blocked: mutex", 600, 800], ["running", 800, 1000]],
+      "#{one}: spans" => [["GET /cart", 0, 900], ["SELECT", 600, 900]],
+      two => [["blocked: io", 0, 100], ["running", 100, 400], ["GVL wait", 400, 600], ["running", 600, 800],
+              ["blocked: io", 800, 1000]],
+      "#{two}: spans" => [["GET /sales", 100, 800]],
+      "#{two}: fibers" => [["fiber 1", 150, 350]]
+    }
+
+    assert_equal(expected, tracks(SmallServer.builder).to_h.transform_values { |slices| slices.map { in_ms(_1) } })
   end
 
   def test_slices_say_where_and_who
-    assert_equal [{ "at" => "/srv/app.rb:9 in total" }, { "woken_by" => "thread 2 (two)" },
+    assert_equal([{ "at" => "/srv/app.rb:9 in total" }, { "woken_by" => "thread 2 (two)" },
                   { "let_go" => "preempted", "at" => "/srv/app.rb:7 in total" }],
-                 tracks(SmallServer.builder).flat_map(&:last).filter_map { _1["args"] }
+                 tracks(SmallServer.builder).flat_map(&:last).filter_map { _1["args"] })
   end
 
   def test_names_stay_text
@@ -37,8 +42,8 @@ class ExportTest < Minitest::Test
   def test_spans_of_two_fibers_go_on_two_tracks_and_a_free_track_is_used_again
     builder = DumpBuilder.new.tap { _1.thread 1, state: :running }
     long, short, later = %w[long short later].map { builder.span(_1) }
-    [[7, :span_begin, long], [8, :span_begin, short], [8, :span_end, short], [9, :span_begin, later], [9, :span_end, later],
-     [7, :span_end, long]].each_with_index do |(fiber, kind, span), time|
+    [[7, :span_begin, long], [8, :span_begin, short], [8, :span_end, short], [9, :span_begin, later],
+     [9, :span_end, later], [7, :span_end, long]].each_with_index do |(fiber, kind, span), time|
       [[:fiber_call, 1, fiber, 1], [kind, 1, span], [:fiber_return, 1, fiber, 1]].each { builder.event(time, *_1) }
     end
 
@@ -62,7 +67,9 @@ class ExportTest < Minitest::Test
 
   private
 
-  def in_ms(slice) = [slice["name"], *[slice["ts"], slice["ts"] + slice["dur"]].map { Rational((_1 * 1000).round, 1_000_000) }]
+  def in_ms(slice)
+    [slice["name"], *[slice["ts"], slice["ts"] + slice["dur"]].map { Rational((_1 * 1000).round, 1_000_000) }]
+  end
 
   def tracks(builder)
     VMScope::Export.write(builder.load, io = StringIO.new)

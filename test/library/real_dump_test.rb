@@ -19,7 +19,7 @@ class RealDumpTest < CommandCase
                    gc_continue: 10, fiber_call: 2, fiber_return: 2, span_begin: 2, span_end: 2 },
                  dump.each_event.map { |_, kind| kind }.tally)
     assert_empty VMScope::Check.new(dump).errors
-    assert_equal ["second job", "first job"], report.to_h[:slowest_spans].map { _1[:name] }
+    assert_equal(["second job", "first job"], report.to_h[:slowest_spans].map { _1[:name] })
     assert_equal [1, 1, 1, 2], dump.threads.values.map(&:ractor)
     assert_match(/waiting for a Mutex, woken by "first job" on thread \d+ "first"/, report.to_s)
   end

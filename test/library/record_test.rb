@@ -79,8 +79,18 @@ class RecordTest < CommandCase
     bundle = File.join(File.dirname(RUBY), "bundle")
 
     assert_equal %(["constant", "constant"]\n),
-                 output_of("record", "-o", "a.dump", bundle, "exec", RUBY, "app.rb", env: { "RUBYOPT" => "-rshellwords" })
+                 output_of("record", "-o", "a.dump", bundle, "exec", RUBY, "app.rb",
+                           env: { "RUBYOPT" => "-rshellwords" })
     assert_equal [["a.dump"], ["work"]], [files.grep(/dump/), spans("a.dump")]
+  end
+
+  def test_the_library_may_be_in_a_folder_with_a_space
+    FileUtils.cp_r(File.join(ROOT, "ext/vmscope/lib"), path("my lib"))
+    library = [path("my lib"), *ENV.fetch("RUBYLIB", nil)].join(":")
+    output = output_of("record", "-o", "a.dump", RUBY, "-e", "#{SPAN}; puts $LOADED_FEATURES.grep(/preload/)",
+                       env: { "RUBYLIB" => library })
+
+    assert_equal ["#{path("my lib")}/vmscope/record/preload/vmscope_record.rb\n", ["work"]], [output, spans("a.dump")]
   end
 
   # Bundler refuses a Gemfile that wants another version of a gem that is loaded already.
@@ -91,7 +101,8 @@ class RecordTest < CommandCase
   end
 
   def test_max_bytes
-    output_of("record", "-o", "a.dump", "--max-bytes", "64K", RUBY, "-e", "20_000.times { VMScope::Timeline.span('x') {} }")
+    output_of("record", "-o", "a.dump", "--max-bytes", "64K",
+              RUBY, "-e", "20_000.times { VMScope::Timeline.span('x') {} }")
 
     assert_operator dump("a.dump").dropped_events, :>, 30_000
   end

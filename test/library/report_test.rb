@@ -40,7 +40,7 @@ class ReportTest < Minitest::Test
     foreign = [GEM, "<internal:array>", "/opt/rubies/3.4.5/lib/ruby/3.4.0/json/common.rb",
                "/home/a/.gem/bundler/gems/rails-0123abc/lib/rails.rb", "/usr/lib/ruby/vendor_ruby/rack.rb"]
     foreign.each do |path|
-      location = behind_sales([path, 3, "parse"], SALES, ["/srv/app/app.rb", 1, "call"]).to_h[:gvl_holders][0][:location]
+      location = blamed_line([path, 3, "parse"], SALES, ["/srv/app/app.rb", 1, "call"])
 
       assert_equal({ path: SALES[0], line: 7, label: "total", innermost: { path:, line: 3, label: "parse" } }, location)
     end
@@ -48,12 +48,12 @@ class ReportTest < Minitest::Test
 
   def test_an_applications_folder_may_be_called_gems_or_ruby
     ["/srv/app/gems/billing/lib/billing.rb", "/srv/app/lib/ruby/parser.rb"].each do |path|
-      assert_equal path, behind_sales([path, 3, "parse"], SALES).to_h[:gvl_holders][0][:location][:path]
+      assert_equal path, blamed_line([path, 3, "parse"], SALES)[:path]
     end
   end
 
   def test_with_no_frame_of_the_applications_the_innermost_is_named
-    assert_equal GEM, behind_sales([GEM, 3, "parse"], ["<internal:kernel>", 9, "loop"]).to_h[:gvl_holders][0][:location][:path]
+    assert_equal GEM, blamed_line([GEM, 3, "parse"], ["<internal:kernel>", 9, "loop"])[:path]
   end
 
   def test_a_line_stands_for_the_whole_hold_but_not_for_a_span_that_ended_before_it
@@ -67,7 +67,7 @@ class ReportTest < Minitest::Test
     end
 
     assert_nil span_named(report, "first")[:parts][0][:location]
-    assert_equal [40 * MS, 7], span_named(report, "second")[:parts][0].then { [_1[:ns], _1[:location][:line]] }
+    assert_equal([40 * MS, 7], span_named(report, "second")[:parts][0].then { [_1[:ns], _1[:location][:line]] })
   end
 
   def test_a_wait_behind_gc_names_the_line_that_began_the_run
@@ -86,11 +86,14 @@ class ReportTest < Minitest::Test
     gc = report.to_h[:gc]
 
     assert_equal({ runs: 2, major_runs: 1, pauses: 3, pause_ns: 41 * MS }, gc.except(:longest))
-    assert_equal([[30, true, "GET /photo", "resize"], [10, true, "GET /photo", "resize"], [1, false, "GET /photo", "begins_another"]],
+    assert_equal([[30, true, "GET /photo", "resize"], [10, true, "GET /photo", "resize"],
+                  [1, false, "GET /photo", "begins_another"]],
                  gc[:longest].map { [_1[:ns] / MS, _1[:major], _1[:span], _1[:location][:label]] })
-    assert_equal ['"GET /photo" took 44.0 ms, 93% of it in GC. The GC runs began at /srv/app/photo.rb:4 in resize (98%).',
-                  "In 44.0 ms, threads spent 41.0 ms waiting for the GVL behind GC. For 100% of that time the holder was " \
-                  '"GET /photo". The GC runs began at /srv/app/photo.rb:4 in resize (98%).'], report.findings.first(2)
+    assert_equal ['"GET /photo" took 44.0 ms, 93% of it in GC. ' \
+                  "The GC runs began at /srv/app/photo.rb:4 in resize (98%).",
+                  "In 44.0 ms, threads spent 41.0 ms waiting for the GVL behind GC. " \
+                  'For 100% of that time the holder was "GET /photo". ' \
+                  "The GC runs began at /srv/app/photo.rb:4 in resize (98%)."], report.findings.first(2)
   end
 
   def test_a_mutex_wait_names_the_waker_and_what_it_did_meanwhile
@@ -113,9 +116,11 @@ class ReportTest < Minitest::Test
     assert_equal [50 * MS, "mutex", 1, "restock", 5],
                  [wait[:ns], wait[:cause], wait[:thread][:id], wait[:span], wait[:location][:line]]
     assert_equal [[45, "blocked", "sleep"], [4, "running", "cpu"], [1, "running", "cpu"]], outline(wait[:meanwhile])
-    assert_equal '"checkout" took 50.0 ms, 100% of it waiting for a Mutex. For 100% of that time the wait was for "restock". ' \
-                 "The wait was at /srv/app/stock.rb:5 in reserve (100%). Meanwhile the thread that ended the wait was " \
-                 "sleeping (90%) or running Ruby code (10%).", report.findings.first
+    assert_equal '"checkout" took 50.0 ms, 100% of it waiting for a Mutex. ' \
+                 'For 100% of that time the wait was for "restock". ' \
+                 "The wait was at /srv/app/stock.rb:5 in reserve (100%). " \
+                 "Meanwhile the thread that ended the wait was sleeping (90%) or running Ruby code (10%).",
+                 report.findings.first
   end
 
   def test_the_lead_in_is_part_of_the_span
@@ -223,7 +228,23 @@ class ReportTest < Minitest::Test
     end
     finding = report.to_h[:findings].find { _1[:state] == "gvl_wait" }
 
-    assert_equal [nil, nil, 1, 7], [finding[:span], finding[:by_span], finding[:by_thread][:id], finding[:location][:line]]
+    assert_equal [nil, nil, 1, 7],
+                 [finding[:span], finding[:by_span], finding[:by_thread][:id], finding[:location][:line]]
+  end
+
+  def test_what_held_up_threads_outside_their_spans_comes_before_minor_causes
+    report = report_of(1 => :running, 2 => :ready) do |b, at|
+      at[0, :span_begin, 1, sales = b.span("GET /sales"), 0]
+      at[100, :span_end, 1, sales]
+      at[100, :suspended, 1, :io, 0]
+      at[100, :resumed, 2]
+      at[100, :span_begin, 2, cart = b.span("GET /cart"), 0]
+      at[101, :span_end, 2, cart]
+    end
+
+    assert_equal([["GET /sales", "running", "GET /sales"], [nil, "gvl_wait", "GET /sales"],
+                  ["GET /cart", "running", "GET /cart"]],
+                 report.to_h[:findings].map { _1.values_at(:span, :state, :by_span) })
   end
 
   def test_a_quiet_or_empty_dump_has_no_findings
@@ -251,7 +272,8 @@ class ReportTest < Minitest::Test
 
   def test_limit
     dump = Traffic.builder(events: 1000).load
-    lists = VMScope::Report.new(dump, limit: 2).to_h.then { [*_1.values_at(:slowest_spans, :span_names, :gvl_holders, :threads), _1[:gc][:longest]] }
+    report = VMScope::Report.new(dump, limit: 2).to_h
+    lists = [*report.values_at(:slowest_spans, :span_names, :gvl_holders, :threads), report[:gc][:longest]]
 
     assert_equal [2] * 5, lists.map(&:size)
     assert_equal 8, VMScope::Report.new(dump, limit: 1 << 60).to_h[:threads].size
@@ -274,8 +296,9 @@ class ReportTest < Minitest::Test
         end
       end
       assert_equal waits_by_cause(intervals),
-                   report[:gvl_holders].group_by { _1[:cause] }.transform_values { |parts| parts.sum { _1[:ns] } }, "seed #{seed}"
-      assert_equal report[:slowest_spans].sum { _1[:time][:gvl_wait_ns] }, report[:span_names].sum { _1[:gvl_wait_ns] }
+                   report[:gvl_holders].group_by { _1[:cause] }.transform_values { |parts| parts.sum { _1[:ns] } },
+                   "seed #{seed}"
+      assert_equal(report[:slowest_spans].sum { _1[:time][:gvl_wait_ns] }, report[:span_names].sum { _1[:gvl_wait_ns] })
     end
   end
 
@@ -303,6 +326,7 @@ class ReportTest < Minitest::Test
     end
   end
 
+  def blamed_line(*) = behind_sales(*).to_h[:gvl_holders][0][:location]
   def span_named(report, name) = report.to_h[:slowest_spans].find { _1[:name] == name }
   def outline(parts) = parts.map { [_1[:ns] / MS, _1[:state], _1[:cause]] }
   def overlap(intervals, from, to) = intervals.sum { [[_1[3], to].min - [_1[2], from].max, 0].max }

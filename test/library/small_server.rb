@@ -14,11 +14,12 @@ module SmallServer
 
   # With +name+, that is the name of everything.
   def self.builder(name = nil)
-    builder = DumpBuilder.new(start_ns: START, end_ns: START + (1000 * MS), command: name || "app.rb")
-    builder.thread 1, name: name || "one", state: :running
-    builder.thread 2, name: name || "two", state: :suspended, reason: :io
-    spans = ["GET /cart", "GET /sales", "SELECT"].map { builder.span(name || _1) }
-    lines = [7, 9].map { builder.location([name || "/srv/app.rb", _1, name || "total"]) }
+    names = Hash.new { |_, usual| name || usual }
+    builder = DumpBuilder.new(start_ns: START, end_ns: START + (1000 * MS), command: names["app.rb"])
+    builder.thread 1, name: names["one"], state: :running
+    builder.thread 2, name: names["two"], state: :suspended, reason: :io
+    spans = ["GET /cart", "GET /sales", "SELECT"].map { builder.span(names[_1]) }
+    lines = [7, 9].map { builder.location([names["/srv/app.rb"], _1, names["total"]]) }
     events(*spans, *lines).each { |time, *event| builder.event(START + (time * MS), *event) }
     builder
   end

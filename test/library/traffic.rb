@@ -65,7 +65,7 @@ class Traffic
   end
 
   def work(thread, waited)
-    emit(:span_begin, thread, @spans[thread] = @builder.span("GET /#{@random.rand(@names)}"), waited) unless @spans[thread]
+    @spans[thread] ||= @builder.span("GET /#{@random.rand(@names)}").tap { emit(:span_begin, thread, _1, waited) }
     collect(thread) if chance(20)
     %i[fiber_call fiber_return].each { emit(_1, thread, thread, 1) } if chance(10)
     emit(:span_end, thread, @spans.delete(thread)) if chance(@span_turns)

@@ -23,10 +23,11 @@ module VMScope
       @errors = []
       @time = dump.start_ns
       @states = States.new(dump) { |thread_id, message| complain(thread_id, message) }
-      # States comes last, so that the others see the state before each event.
-      @rules = [Causes, Pauses, Fibers, Spans].map do |rule|
+      rules = [Causes, Pauses, Fibers, Spans].map do |rule|
         rule.new(dump, @states) { |thread_id, message| complain(thread_id, message) }
-      end << @states
+      end
+      # States comes last, so that the others see the state before each event.
+      @rules = [*rules, @states]
       dump.each_event { |time, kind, thread_id, first, second| check(time, kind, thread_id, first, second) }
       @errors.freeze
     end

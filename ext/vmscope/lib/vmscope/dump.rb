@@ -10,7 +10,8 @@ module VMScope
 
     # The numbers in a file are positions in these.
     STATES = %i[absent started ready running suspended].freeze
-    REASONS = [nil, *%i[preempted pass sleep io mutex queue condvar join process ractor native exit]].freeze
+    REASONS = [nil, :preempted, :pass, :sleep, :io, :mutex, :queue, :condvar, :join, :process, :ractor, :native,
+               :exit].freeze
     private_constant :STATES, :REASONS
 
     require "vmscope/dump/container"
@@ -25,7 +26,7 @@ module VMScope
     rescue Error => e
       raise Error, "#{path}: #{e.message}", cause: nil
     rescue SystemCallError => e
-      raise Error, "#{path}: #{e.class.new.message}"
+      raise Error, "#{path}: #{SystemCallError.new(_ = nil, e.errno).message}"
     end
 
     private_class_method :new

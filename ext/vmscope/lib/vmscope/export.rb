@@ -29,7 +29,7 @@ module VMScope
     def write
       @gvl_tracks = @dump.threads.values.map(&:ractor).uniq.to_h { |id| [id, @trace.track("GVL of Ractor #{id}")] }
       add_threads
-      Report::Intervals.each(@dump) do |thread, state, from, to, detail, location, waker|
+      Report::Intervals.each(@dump) do |thread, state, from, to, detail, location, waker| # rubocop:disable Metrics/ParameterLists
         @trace.slice(@state_tracks.fetch(thread), state_label(state, detail, @sites.number(location), waker), from, to)
         add_hold(thread, from, to) if state == :running || state == :gc # rubocop:disable Style/MultipleComparison
       end
@@ -55,8 +55,8 @@ module VMScope
 
     def add_spans(track, row)
       row.each do |span, depth|
-        label = @trace.label("span", @outline.name(span), lead_in_ns: span.lead_in.nonzero?, partial: span.partial || nil)
-        @trace.slice(track, label, span.from, span.to, depth)
+        args = { lead_in_ns: span.lead_in.nonzero?, partial: span.partial || nil }
+        @trace.slice(track, @trace.label("span", @outline.name(span), **args), span.from, span.to, depth)
       end
     end
 

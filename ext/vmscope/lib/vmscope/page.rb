@@ -30,9 +30,9 @@ module VMScope
 
     # The page counts from the start of the dump, as the clock's own values can be too large for JavaScript.
     def span(span)
-      { name: ReportWords.plain(span[:name]), thread: span[:thread][:id], heading: ReportPhrases.span(span, @dump.start_ns),
-        from: span[:from_ns] - @dump.start_ns, to: span[:to_ns] - @dump.start_ns, time: span[:time],
-        parts: ReportPhrases.rows(span) }
+      { name: ReportWords.plain(span[:name]), thread: span[:thread][:id], time: span[:time],
+        from: span[:from_ns] - @dump.start_ns, to: span[:to_ns] - @dump.start_ns,
+        heading: ReportPhrases.span(span, @dump.start_ns), parts: ReportPhrases.rows(span) }
     end
 
     def tables(summary)

@@ -6,7 +6,7 @@ module VMScope
   # The settings of `vmscope record`, which reach each Ruby of the command through the environment.
   # This is loaded before Bundler, so it must load no default gem.
   class Record
-    PRELOAD = File.expand_path("record/preload/vmscope_record.rb", __dir__)
+    PRELOAD = File.join(File.dirname(__FILE__), "record/preload/vmscope_record.rb")
 
     class << self
       # Records this process, and its forks, until they exit.

@@ -9,6 +9,7 @@ module VMScope
   # Says where the time went in a dump. docs/reports.md describes each field.
   class Report
     require "vmscope/report/activities"
+    require "vmscope/report/activity"
     require "vmscope/report/breakdown"
     require "vmscope/report/finding"
     require "vmscope/report/findings"
@@ -18,6 +19,7 @@ module VMScope
     require "vmscope/report/span_group"
     require "vmscope/report/span_stack"
     require "vmscope/report/summary"
+    require "vmscope/report/tally"
     require "vmscope/report/text"
     require "vmscope/report/totals"
     require "vmscope/report/track"

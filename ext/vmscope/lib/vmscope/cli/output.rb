@@ -8,12 +8,12 @@ module VMScope
     # Where a subcommand writes: standard output for nil or "-", or else a file, which is replaced whole or not at all.
     class Output
       # The system's words, without Ruby's function and path.
-      def self.strerror(error) = SystemCallError.new(nil, error.errno).message
+      def self.strerror(error) = SystemCallError.new(_ = nil, error.errno).message
 
       # Refuses a bad path at once, before any work is done. It is safe to change directory afterwards.
       def initialize(path, input: nil)
-        @name = path == "-" ? nil : path
-        @path = @name && reporting_failure { resolve(@name, input) }
+        @name = name = path == "-" ? nil : path
+        @path = name && reporting_failure { resolve(name, input) }
       end
 
       def write(&)

@@ -41,7 +41,8 @@ module VMScope
 
         record = VMScope::Record.new(path: output_path(operands), max_bytes: @max_bytes, signal: @signal)
         try_settings(record)
-        exec(record.environment(announce: @output.nil?), [program, program], *arguments)
+        # As a pair, a program with no arguments is still not given to a shell.
+        exec(record.environment(announce: @output.nil?), _ = [program, program], *arguments)
       rescue SystemCallError => e
         raise Failure.new("cannot run #{program}: #{Output.strerror(e)}", e.is_a?(Errno::ENOENT) ? 127 : 126)
       end

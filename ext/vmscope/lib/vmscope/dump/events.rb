@@ -10,7 +10,7 @@ module VMScope
       NAMES = KINDS.keys.freeze
       LONG_DELTA = 0xffff_ffff
       LONG_DETAIL = 15
-      BATCH = 8192
+      BATCH = 1024
 
       attr_reader :count
 

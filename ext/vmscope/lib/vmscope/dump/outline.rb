@@ -81,11 +81,12 @@ module VMScope
       when :span_end then end_span(time, thread, first)
       when :gc_enter then @pauses << (@open_pauses[thread] = Pause.new(thread, time, @dump.end_ns, first))
       when :gc_exit then end_pause(time, thread, first, second)
-      when :fiber_call then @fibers[thread].push(first)
-      when :fiber_return then @fibers[thread].pop
+      when :fiber_call, :fiber_return then switch(@fibers[thread], kind, first)
       when :exited then @exits[thread] = time
       end
     end
+
+    def switch(stack, kind, fiber) = kind == :fiber_call ? stack.push(fiber) : stack.pop
 
     def new_span(id, thread, time, lead_in)
       name = @dump.span_name(id) || LOST_NAME

@@ -9,12 +9,16 @@ module VMScope
 
     def initialize(dump)
       @dump = dump
-      @by_location = { 0 => 0 }
+      @by_location = {}
       @numbers = { nil => 0 }
       @sites = [nil]
     end
 
-    def number(location_id) = @by_location[location_id] ||= intern(reduce(@dump.location(location_id) || []))
+    def number(location_id)
+      return 0 if location_id.zero?
+
+      @by_location[location_id] ||= intern(reduce(@dump.location(location_id) || []))
+    end
 
     # The application's frame, with the innermost one where that is another.
     def [](number) = @sites[number]
@@ -27,9 +31,9 @@ module VMScope
 
     def reduce(frames)
       innermost = frames.first or return
-      with_lines = frames.reject { |frame| frame.path.empty? || frame.line.zero? }
-      chosen = with_lines.find { |frame| !FOREIGN.match?(frame.path) } || with_lines.first || innermost
-      { **describe(chosen), innermost: chosen == innermost ? nil : describe(innermost) }
+      chosen = frames.find { |frame| !frame.path.empty? && !FOREIGN.match?(frame.path) } || innermost
+      { path: chosen.path, line: chosen.line, label: chosen.label,
+        innermost: chosen == innermost ? nil : describe(innermost) }
     end
 
     def describe(frame) = { path: frame.path, line: frame.line, label: frame.label }

@@ -17,7 +17,7 @@ module VMScope
         @strings = read_strings
         @threads = read_threads.freeze
         @locations = read_locations.each_value(&:freeze).freeze
-        @span_names = rows(:spans, 2).to_h { |id, name| [id, string(name)] }.freeze
+        @span_names = rows(:spans, 2).to_h.transform_values! { |name| string(name) }.freeze
       end
 
       private

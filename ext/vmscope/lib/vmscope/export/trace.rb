@@ -14,7 +14,8 @@ module VMScope
         @tracks = 0
         facts = { ruby: dump.ruby, start_ns: dump.start_ns.to_s, dropped_events: dump.dropped_events }
         process = { ph: "M", pid: dump.pid, name: "process_name", args: { name: dump.command } }
-        @text = %({"displayTimeUnit":"ns","otherData":#{JSON.generate(facts)},"traceEvents":[\n#{JSON.generate(process)})
+        @text = %({"displayTimeUnit":"ns","otherData":#{JSON.generate(facts)},"traceEvents":[\n)
+        @text << JSON.generate(process)
       end
 
       # Returns the number of a new track, which is shown below the earlier ones.

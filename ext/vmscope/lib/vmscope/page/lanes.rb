@@ -32,11 +32,8 @@ module VMScope
 
     # Each track is given by its number of bars, and the bars are in #numbers in the same order.
     def to_h
-      lanes = @lanes.map do |id, lane|
-        thread = @dump.threads.fetch(id)
-        { id:, name: thread.name && ReportWords.plain(thread.name), ractor: thread.ractor, tracks: tracks(lane).map(&:size) }
-      end
-      { kinds: @kinds, names: @outline.names.map { |name| name && ReportWords.plain(name) }, pauses: @pauses.map(&:size), lanes:,
+      { kinds: @kinds, names: @outline.names.map { plain(_1) }, pauses: @pauses.map(&:size),
+        lanes: @lanes.map { |id, lane| describe(@dump.threads.fetch(id), lane) },
         sites: @sites.to_a.map { |site| site && ReportWords.location(site) } }
     end
 
@@ -44,15 +41,24 @@ module VMScope
 
     private
 
+    def plain(text) = text && ReportWords.plain(text)
     def new_track = PageTrack.new(@dump.start_ns)
     def tracks(lane) = [lane.states, *lane.spans, *lane.fibers.sort.map(&:last)]
     def kind(type, detail = nil) = @kind_indexes[type][detail] ||= (@kinds << [type, detail]).size - 1
 
-    def read
-      Report::Intervals.each(@dump) do |id, state, from, to, detail, location, waker|
+    def describe(thread, lane)
+      { id: thread.id, name: plain(thread.name), ractor: thread.ractor, tracks: tracks(lane).map(&:size) }
+    end
+
+    def add_states
+      Report::Intervals.each(@dump) do |id, state, from, to, detail, location, waker| # rubocop:disable Metrics/ParameterLists
         woken_by = waker ? @lanes.fetch(waker).index + 1 : 0
         @lanes.fetch(id).states.add(from, to, kind(state, detail), @sites.number(location), woken_by)
       end
+    end
+
+    def read
+      add_states
       DumpFibers.each(@dump) do |id, fiber, depth, from, to|
         (@lanes.fetch(id).fibers[depth] ||= new_track).add(from, to, kind(:fiber), fiber, depth)
       end

@@ -2,16 +2,12 @@
 
 module VMScope
   class Report
-    # What a thread's time goes on. +thread+ and +span+ are those of whoever is behind it: the GVL's
-    # holder, the waker, or the thread itself. +let_go+ says why a holder let go at +site+.
-    Activity = Data.define(:state, :cause, :let_go, :thread, :span, :site)
-
     # A dump has an activity for each interval, so they are not objects until they are shown. A key is
     # an Activity's fields as the bits of one Integer, lowest first. Each distinct key has a small number.
     class Activities
       STATES = %i[running gc gvl_wait blocked].freeze
-      CAUSES = [nil, *%i[cpu gc handoff unknown preempted pass sleep io mutex queue condvar join process ractor native
-                         exit]].freeze
+      CAUSES = [nil, :cpu, :gc, :handoff, :unknown, :preempted, :pass, :sleep, :io, :mutex, :queue, :condvar, :join,
+                :process, :ractor, :native, :exit].freeze
       CODES = CAUSES.each_with_index.to_h.compare_by_identity.freeze
       # A kind is a state with a cause.
       KIND_MASK = 127
@@ -63,9 +59,10 @@ module VMScope
       def row(key) = key.anybits?(@span_mask) && key.anybits?(@thread_mask) ? key | @thread_mask : key
 
       def [](key)
-        Activity.new(Activities.state(key), Activities.cause(key), let_go(key), thread(key), @span_names[span(key)], site(key))
+        Activity.new(Activities.state(key), Activities.cause(key), let_go(key), thread(key),
+                     @span_names[span(key)], site(key))
       end
     end
-    private_constant :Activity, :Activities
+    private_constant :Activities
   end
 end

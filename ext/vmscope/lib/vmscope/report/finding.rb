@@ -23,15 +23,10 @@ module VMScope
       # The +opening+ is a sentence up to its last words, which say what the time went on.
       def to_h(opening, span:, count:, wall_ns:)
         guilty = culprit
-        by_span = guilty && sole_span(guilty)
-        by_thread = guilty && @parts.sole_thread(guilty)
-        site = guilty && site(guilty)
-        location = site && @tracks.sites[@activities.site(site.first)]
-        who = ReportWords.actor(by_span, by_span ? nil : by_thread)
-        sentences = ["#{opening} #{doing}", (blame(guilty, who, span && by_span == span) if guilty && who),
-                     (place(site, location) if site && location), meanwhile]
-        { text: "#{sentences.compact.join(". ")}.", cause:, state:, span:, count:, wall_ns:, ns:, by_span:, by_thread:,
-          location: }
+        site = site(guilty)
+        sentences = ["#{opening} #{doing}", blame(guilty, span), place(site), meanwhile]
+        { text: "#{sentences.compact.join(". ")}.", cause:, state:, span:, count:, wall_ns:, ns:,
+          by_span: sole_span(guilty), by_thread: @parts.sole_thread(guilty), location: site && location(site) }
       end
 
       private
@@ -46,7 +41,9 @@ module VMScope
       end
 
       # The heaviest span or thread, or the heaviest line if many of those share it.
-      def culprit = [*@shares.heaviest(1) { |key| @activities.owner(key) }, site(@shares)].compact.max_by(&:total)
+      def culprit
+        [*@shares.heaviest(1) { |key| @activities.owner(key) }, site(@shares)].compact.max_by(&:total) || @shares
+      end
 
       # A preemption samples the code that was running, where any other release only follows it.
       def site(shares)
@@ -57,23 +54,33 @@ module VMScope
         nil
       end
 
+      def location(site) = @tracks.sites[@activities.site(site.first)]
+
       def sole_span(shares)
         span = @activities.span(shares.first)
         @activities[shares.first].span if shares.keys.all? { |key| @activities.span(key) == span }
       end
 
-      def blame(guilty, who, itself)
-        share = percent(guilty.total)
-        if state == "gvl_wait"
-          "For #{share} of that time the holder was #{"another " if itself}#{who}"
-        elsif @activities.waker(guilty.first)
-          "For #{share} of that time the wait was for #{"another " if itself}#{who}"
+      def blame(guilty, span)
+        by_span = sole_span(guilty)
+        who = ReportWords.actor(by_span, by_span ? nil : @parts.sole_thread(guilty)) or return
+        itself = span && by_span == span
+        if (role = role(guilty))
+          "For #{percent(guilty.total)} of that time #{role} #{"another " if itself}#{who}"
         elsif !itself
-          "Of that time, #{share} was in #{who}"
+          "Of that time, #{percent(guilty.total)} was in #{who}"
         end
       end
 
-      def place(site, location)
+      def role(guilty)
+        return "the holder was" if state == "gvl_wait"
+
+        "the wait was for" if @activities.waker(guilty.first)
+      end
+
+      def place(site)
+        return unless site && (location = location(site))
+
         verb = case (let_go = @activities.let_go(site.first))
                when nil then cause == "gc" ? "The GC runs began" : "The wait was"
                when :preempted then "It was running"

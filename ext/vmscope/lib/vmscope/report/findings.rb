@@ -34,8 +34,8 @@ module VMScope
       def in_spans(group)
         slow = group.slow
         wall_ns = slow.sum(&:wall)
-        first, *others = causes(Breakdown.of_spans(@tracks, slow))
-        [*first, *others.select { |cause| cause.ns >= wall_ns * SPAN_SHARE }].map do |cause|
+        causes = causes(Breakdown.of_spans(@tracks, slow))
+        (causes.take(1) | causes.select { |cause| cause.ns >= wall_ns * SPAN_SHARE }).map do |cause|
           opening = "#{subject(group, slow.size)}, #{ReportWords.percent(cause.ns, wall_ns)} of it"
           cause.to_h(opening, span: group.name, count: slow.size, wall_ns:)
         end

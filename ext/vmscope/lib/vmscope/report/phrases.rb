@@ -13,7 +13,7 @@ module VMScope
         dropped = window[:dropped_events]
         ["pid #{report[:process][:pid]}",
          "#{ReportWords.duration(window[:end_ns] - window[:start_ns])} from #{report[:process][:started_at]}",
-         ReportWords.plural(window[:threads], "thread"), ReportWords.plural(window[:spans], "span"), ReportWords.plural(window[:events], "event"),
+         ReportWords.counts({ "thread" => window[:threads], "span" => window[:spans], "event" => window[:events] }),
          ("#{ReportWords.plural(dropped, "older event")} dropped" if dropped.positive?)].compact.join(", ")
       end
 
@@ -27,8 +27,9 @@ module VMScope
       end
 
       def span(span, start)
+        lead_in = span[:lead_in_ns]
         ["#{ReportWords.actor(span[:name], span[:thread])} at #{ReportWords.moment(span[:from_ns], start)}",
-         ("#{ReportWords.duration(span[:lead_in_ns])} of it before the handler" if span[:lead_in_ns] * 100 > wall(span)),
+         ("#{ReportWords.duration(lead_in)} of it before the handler" if lead_in * 100 > wall(span)),
          ("only partly in the dump" if span[:partial])].compact.join(", ")
       end
 
@@ -67,9 +68,11 @@ module VMScope
         ", #{verb}at #{ReportWords.location(location)}"
       end
 
+      def woken?(part) = part[:state] == "blocked" && (!part[:thread].nil? || part[:meanwhile].any?)
+
       def culprit(part, within)
         who = ReportWords.actor(part[:span], part[:thread])
-        return ", woken by #{who}" if part[:state] == "blocked" && (part[:thread] || part[:meanwhile].any?)
+        return ", woken by #{who}" if woken?(part)
         return " of another Ractor" if part[:state] == "gc" && !who
 
         " in #{ReportWords.actor(part[:span], nil)}" if part[:span] && part[:span] != within

@@ -17,7 +17,6 @@ module VMScope
       end
 
       def total = @total ||= @times.sum
-      def empty? = @keys.empty?
       def first = @keys.fetch(0)
 
       def select
@@ -37,31 +36,6 @@ module VMScope
         groups.values
       end
     end
-
-    # Adds up time by activity number. Taking the sums clears it, at no cost for activities that had none.
-    class Tally
-      def initialize(activities)
-        @keys = activities.keys
-        @times = Array.new(@keys.size, 0)
-        @touched = []
-      end
-
-      def add(number, nanoseconds)
-        before = @times[number]
-        @touched << number if before.zero?
-        @times[number] = before + nanoseconds
-      end
-
-      def take
-        shares = Shares.new
-        @touched.each do |number|
-          shares.add(@keys[number], @times[number]) unless number == Activities::UNKNOWN
-          @times[number] = 0
-        end
-        @touched.clear
-        shares
-      end
-    end
-    private_constant :Shares, :Tally
+    private_constant :Shares
   end
 end

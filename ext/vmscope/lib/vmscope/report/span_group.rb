@@ -6,7 +6,9 @@ module VMScope
     class SpanGroup
       attr_reader :name, :spans
 
-      def self.all(outline) = outline.spans.group_by(&:name_index).values.map { |spans| new(outline.name(spans[0]), spans) }
+      def self.all(outline)
+        outline.spans.group_by(&:name_index).values.map { |spans| new(outline.name(spans.fetch(0)), spans) }
+      end
 
       def initialize(name, spans)
         @name = name

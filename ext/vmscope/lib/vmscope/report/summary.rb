@@ -31,12 +31,14 @@ module VMScope
       def whole = Windows.new.add(@dump.start_ns, @dump.end_ns)
 
       def process
-        { pid: @dump.pid, command: @dump.command, ruby: @dump.ruby, started_at: @dump.started_at.getutc.strftime("%FT%T.%LZ") }
+        { pid: @dump.pid, command: @dump.command, ruby: @dump.ruby,
+          started_at: @dump.started_at.getutc.strftime("%FT%T.%LZ") }
       end
 
       def window
-        { start_ns: @dump.start_ns, end_ns: @dump.end_ns, events: @dump.event_count, dropped_events: @dump.dropped_events,
-          spans: @spans.size, span_names: @groups.size, threads: @dump.threads.size }
+        { start_ns: @dump.start_ns, end_ns: @dump.end_ns, events: @dump.event_count,
+          dropped_events: @dump.dropped_events, spans: @spans.size, span_names: @groups.size,
+          threads: @dump.threads.size }
       end
 
       def span(span)
@@ -47,17 +49,20 @@ module VMScope
       end
 
       def span_name(group)
+        time = Totals.of_spans(@tracks, group.spans).to_h
         { name: group.name, count: group.spans.size, p50_ns: group.percentile(50), p90_ns: group.percentile(90),
-          p99_ns: group.percentile(99), max_ns: group.percentile(100),
-          **Totals.of_spans(@tracks, group.spans).to_h.except(:blocked_by) }
+          p99_ns: group.percentile(99), max_ns: group.percentile(100), wall_ns: time[:wall_ns],
+          running_ns: time[:running_ns], gc_ns: time[:gc_ns], gvl_wait_ns: time[:gvl_wait_ns],
+          blocked_ns: time[:blocked_ns] }
       end
 
       def gc
         pauses = @outline.pauses
-        runs = pauses.select(&:run).group_by(&:run)
-        { runs: runs.size, major_runs: runs.count { |_, steps| steps.any?(&:major) }, pauses: pauses.size,
+        { runs: runs(pauses), major_runs: runs(pauses.select(&:major)), pauses: pauses.size,
           pause_ns: pauses.sum(&:ns), longest: pauses.max_by(@limit, &:ns).map { |pause| pause(pause) } }
       end
+
+      def runs(pauses) = pauses.filter_map(&:run).uniq.size
 
       def pause(pause)
         { from_ns: pause.from, ns: pause.ns, major: pause.major, thread: @parts.thread(pause.thread),
@@ -65,11 +70,12 @@ module VMScope
       end
 
       def threads
-        all = @dump.threads.values.map do |thread|
-          time = Totals.new(@tracks, { thread.id => whole }).to_h
-          { id: thread.id, name: thread.name, ractor: thread.ractor, time: }
-        end
-        all.max_by(@limit) { |thread| thread[:time][:wall_ns] - thread[:time][:blocked_ns] }
+        @dump.threads.values.map { thread(_1) }.max_by(@limit) { |row| row[:time][:wall_ns] - row[:time][:blocked_ns] }
+      end
+
+      def thread(thread)
+        time = Totals.new(@tracks, { thread.id => whole }).to_h
+        { id: thread.id, name: thread.name, ractor: thread.ractor, time: }
       end
     end
     private_constant :Summary

@@ -4,7 +4,6 @@ module VMScope
   class Report
     # A report for a terminal.
     class Text
-      STATES = %i[running_ns gvl_wait_ns gc_ns blocked_ns].freeze
       STATE_HEADINGS = ["running", "GVL wait", "GC", "blocked"].freeze
 
       def initialize(report)
@@ -23,6 +22,7 @@ module VMScope
 
       def time(nanoseconds) = ReportWords.duration(nanoseconds)
       def start = @report[:window][:start_ns]
+      def states(row) = [row[:running_ns], row[:gvl_wait_ns], row[:gc_ns], row[:blocked_ns]]
 
       def findings
         return [ReportPhrases::NO_FINDINGS] if @report[:findings].empty?
@@ -32,7 +32,8 @@ module VMScope
 
       def span(span)
         wall = ReportPhrases.wall(span)
-        ["#{time(wall).rjust(7)}  #{ReportPhrases.span(span, start)}", *ReportPhrases.rows(span).flat_map { row(_1, wall) }]
+        ["#{time(wall).rjust(7)}  #{ReportPhrases.span(span, start)}",
+         *ReportPhrases.rows(span).flat_map { row(_1, wall) }]
       end
 
       def row(row, wall)
@@ -42,8 +43,8 @@ module VMScope
 
       def span_names
         table(["count", "p50", "p90", "p99", "max", *STATE_HEADINGS, "name"], @report[:span_names]) do |row|
-          [ReportWords.count(row[:count]), *row.values_at(:p50_ns, :p90_ns, :p99_ns, :max_ns).map { time(_1) },
-           *row.values_at(*STATES).map { ReportWords.percent(_1, row[:wall_ns]) }, ReportWords.plain(row[:name])]
+          [ReportWords.count(row[:count]), *[row[:p50_ns], row[:p90_ns], row[:p99_ns], row[:max_ns]].map { time(_1) },
+           *states(row).map { ReportWords.percent(_1, row[:wall_ns]) }, ReportWords.plain(row[:name])]
         end
       end
 
@@ -68,8 +69,8 @@ module VMScope
 
       def threads
         table([*STATE_HEADINGS, "mostly", "thread"], @report[:threads]) do |thread|
-          [*thread[:time].values_at(*STATES).map { time(_1) }, thread[:time][:blocked_by].keys.first.to_s,
-           ReportWords.thread(thread).delete_prefix("thread ")]
+          [*states(thread[:time]).map { time(_1) }, thread[:time][:blocked_by].keys.first.to_s,
+           ReportWords.thread({ id: thread[:id], name: thread[:name] }).delete_prefix("thread ")]
         end
       end
 
@@ -83,9 +84,11 @@ module VMScope
         return [] if items.empty?
 
         rows = [headings, *items.map(&)]
-        widths = rows.transpose[0..-2].map { |column| column.map(&:size).max }
-        rows.map { |row| row.zip(widths).map { |cell, width| cell.rjust(width || 0) }.join("  ") }
+        widths = rows.transpose.map { |column| column.map(&:size).max }
+        rows.map { |row| line(row, widths.take(widths.size - 1)) }
       end
+
+      def line(row, widths) = row.zip(widths).map { |cell, width| cell.rjust(width || 0) }.join("  ")
     end
     private_constant :Text
   end

@@ -18,7 +18,9 @@ module VMScope
 
       def replace(since, old, new)
         index = @ends.size
-        @activities[index] = new if @activities[index] == old while (index -= 1).positive? && @ends[index] > since
+        while (index -= 1).positive? && @ends[index] > since
+          @activities[index] = new if @activities[index] == old
+        end
       end
 
       # Yields activity, from, to and weight for each piece of the track that is in the windows.

@@ -25,17 +25,17 @@ module VMScope
 
       def writers
         start = @dump.start_ns
-        gvls = Hash.new { |tracks, ractor| tracks[ractor] = Track.new(start, Activities::HANDOFF) }
+        gvls = @dump.threads.values.map(&:ractor).uniq.to_h { [_1, Track.new(start, Activities::HANDOFF)] }
         inherited = @outline.inherited.reverse.group_by(&:thread)
         @dump.threads.values.each.with_index(1).to_h do |thread, position|
           spans = SpanStack.new(inherited.fetch(thread.id, []))
-          [thread.id, TrackWriter.new(@activities, position, start, gvls[thread.ractor], spans)]
+          [thread.id, TrackWriter.new(@activities, position, start, gvls.fetch(thread.ractor), spans)]
         end
       end
 
       def leave(lane, time, next_state, waker)
         writer = @writers[lane.id]
-        site = lane.location.zero? ? 0 : @sites.number(lane.location)
+        site = @sites.number(lane.location)
         case lane.state
         when :running
           writer.ran(lane.since, time)
@@ -55,6 +55,10 @@ module VMScope
         when :gc_enter then return enter_pause(lane, writer)
         when :gc_exit, :gc_stop, :gc_continue then return
         end
+        follow_span(lane, writer, time)
+      end
+
+      def follow_span(lane, writer, time)
         return if writer.spans.next_name(time) == writer.spans.name
 
         shift(lane, time, :running) if lane.state == :running

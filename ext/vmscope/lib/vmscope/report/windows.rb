@@ -27,7 +27,8 @@ module VMScope
         radix = (2 * bias) + 1
         weight = 0
         # Each edge as one Integer, since those sort many times faster than pairs.
-        Array.new(@times.size) { |index| ((@times[index] - origin) * radix) + @steps[index] + bias }.sort!.each do |edge|
+        edges = Array.new(@times.size) { |index| ((@times[index] - origin) * radix) + @steps[index] + bias }
+        edges.sort!.each do |edge|
           time = origin + (edge / radix)
           yield from, time, weight if weight.positive? && time > from
           weight += (edge % radix) - bias

@@ -18,6 +18,7 @@ module VMScope
       def quote(name) = "\"#{plain(name)}\""
       def count(number) = number.to_s.gsub(/\B(?=(?:\d{3})+\z)/, ",")
       def plural(number, noun) = "#{count(number)} #{noun}#{"s" unless number == 1}"
+      def counts(counts) = counts.map { |noun, number| plural(number, noun) }.join(", ")
       def percent(part, whole) = "#{whole.zero? ? 0 : Rational(100 * part, whole).round}%"
       def thread(thread) = "thread #{thread[:id]}#{thread[:name]&.then { |name| " #{quote(name)}" }}"
       def doing(state, cause) = DOING.fetch(state == "blocked" ? cause : state, "blocked")

@@ -1,0 +1,59 @@
+# frozen_string_literal: true
+
+require "vmscope"
+require_relative "helper"
+require_relative "puma_server"
+
+# `vmscope record` on programs that know nothing of it.
+class RecordClient < ClientTest
+  BIN = File.dirname(RbConfig.ruby)
+  RECORD = [File.join(BIN, "vmscope"), "record", "-o", "puma.dump", "--"].freeze
+  APP = "run ->(_) { [200, {}, [Process.pid.to_s]] }"
+
+  def test_bundle_exec_puma
+    pid, = serve(workers: 0)
+
+    assert_equal ["puma.dump"], dumps
+    assert_served "puma.dump", pid
+  end
+
+  def test_each_worker_of_a_cluster_writes_its_own_dump
+    worker, master = serve(workers: 2)
+
+    assert_equal 3, dumps.size
+    assert_equal master, VMScope::Dump.load(path("puma.dump")).pid
+    assert_served "puma.#{worker}.dump", worker
+  end
+
+  def test_a_ruby_without_vmscope_runs_and_says_so
+    assert_equal "vmscope: -e is not recorded, as its Ruby has no vmscope\nran\n",
+                 output_of({ "RUBYLIB" => nil }, *RECORD, ENV.fetch("VMSCOPE_STOCK"), "-e", "puts :ran", chdir: @folder)
+    assert_empty dumps
+  end
+
+  private
+
+  def dumps = Dir.glob("*.dump", base: @folder)
+
+  # Returns the pid that answered a request, and that of the command.
+  def serve(workers:)
+    write("Gemfile", 'gem "puma"')
+    write("config.ru", APP)
+    puma = [File.join(BIN, "bundle"), "exec", "puma", "-C", File.join(__dir__, "rack/puma.rb"), "-w", workers.to_s]
+    Open3.popen2e(*RECORD, *puma, "config.ru", chdir: @folder) do |_, output, process|
+      server = PumaServer.new(output, process, workers)
+      [Integer(server.get("/").body), process.pid].tap { server.stop }
+    ensure
+      Process.kill(:KILL, process.pid) if process.alive?
+      server&.reader&.join
+    end
+  end
+
+  def assert_served(name, pid)
+    dump = VMScope::Dump.load(path(name))
+
+    assert_equal pid, dump.pid
+    assert_empty VMScope::Check.new(dump).errors
+    assert_includes dump.threads.values.map(&:name), "puma srv tp 001"
+  end
+end
