@@ -12,6 +12,11 @@ Dir.mktmpdir do |folder|
   command = File.join(RbConfig::CONFIG["bindir"], "vmscope")
   system(command, "report", "--html", "-o", "#{folder}/report.html", dump, exception: true)
 
+  # The picture does not show where the repository lies.
+  local = { VMScope::Dump.load(dump).command => "puma shop.ru", "#{File.dirname(PumaScenario::APP)}/" => "" }
+  local.merge!(local.transform_keys { |text| text.gsub("/", "\\/") }) # as the page's JSON has them
+  File.write("#{folder}/report.html", File.read("#{folder}/report.html").gsub(Regexp.union(local.keys), local))
+
   browser = Browser.new
   begin
     browser.visit("file://#{folder}/report.html", width: 1100, height: 760)
