@@ -5,7 +5,7 @@ tool := patches/tool
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
 .PHONY: build stock install dist test test-all test-spec btest test-clients stress bench apply export status \
-  upstream check-patches check-each check-debug check-asan check-upstream check-submodule check-chroot \
+  rebase upstream check-patches check-each check-debug check-asan check-upstream check-submodule check-chroot \
   check-install check-dist check-gc picture lint help
 
 build: ## Build the work tree as build/bin/ruby, applying the series first if it has changed
@@ -47,6 +47,9 @@ export: ## Turn the work tree's commits into patches [FORCE=1]
 
 status: ## Fail if the work tree holds anything that patches/ does not
 	@$(tool)/status
+
+rebase: ## Start the series of BASE from the nearest one, or bring it up to date [BASE=]
+	@$(tool)/rebase
 
 upstream: ## Write a mailbox for each pull request
 	@$(tool)/upstream

@@ -58,6 +58,7 @@ read_series() {
 in_some_series() {
   local file
   for file in "$patches"/*/upstream; do
+    [[ -f ${file%/*}/series ]] || continue
     ! grep -qxF -- "$1" < <(entries "${file%/*}/series") || return 0
   done
   return 1
@@ -75,6 +76,33 @@ mark_synced() {
   listed_digest >"$synced_patches"
 }
 
+# essence FILE: the patch without what depends on the rest of the files that it changes.
+essence() { sed -E '/^index [0-9a-f]+\.\./d; s/^@@ -[0-9,]+ \+[0-9,]+ @@.*/@@/' "$1"; }
+
+# gives_commit PATCH REPOSITORY COMMIT FORMATTED: whether the patch makes just that commit.
+gives_commit() (
+  ! cmp -s <(essence "$1") <(essence "$4") || exit 0
+  cmp -s <(sed '/^diff --git /,$d' "$1") <(sed '/^diff --git /,$d' "$4") || exit
+  export GIT_INDEX_FILE=$scratch/trial-index
+  git -C "$2" read-tree "$3^" && git -C "$2" apply --cached --whitespace=nowarn "$1" 2>/dev/null &&
+    git -C "$2" diff-index --cached --quiet "$3"
+)
+
+# share_or_vary REPOSITORY COMMIT FOLDER: on a base that is not the default, turns the FOLDER's patch
+# $name into another base's that does the same, or else into a variant. Sets $name to its place.
+share_or_vary() {
+  local file own=$base/$name
+  for file in "$patches/$name" "$patches"/*/"$name"; do
+    [[ -f $file && $file != "$patches/$own" ]] || continue
+    gives_commit "$file" "$1" "$2" "$3/$name" || continue
+    cp "$file" "$3/$name"
+    own=${file#"$patches"/}
+    break
+  done
+  [[ $own == "$name" ]] || { mkdir -p "$3/${own%/*}" && mv "$3/$name" "$3/$own"; }
+  name=$own
+}
+
 # format_commits REPOSITORY FOLDER: writes a patch for each commit after `base`, named from its
 # subject, and sets the array $formatted to the names. A repeated name gets a number.
 format_commits() {
@@ -86,6 +114,7 @@ format_commits() {
     while [[ -e $2/$name ]]; do name=$slug-$((++n)).patch; done
     git -C "$1" format-patch --keep-subject --no-stat --no-signature --zero-commit --full-index \
       --stdout -1 "$commit" >"$2/$name"
+    [[ $base == "$default_base" ]] || share_or_vary "$1" "$commit" "$2"
     formatted+=("$name")
   done < <(git -C "$1" log --reverse --format='%H %f' base..HEAD)
 }
@@ -125,6 +154,7 @@ patched_files() { git -C "$scratch/replay" apply --numstat "$1" 2>/dev/null | cu
 
 unfinished_operation() {
   local marker
+  [[ ! -d $src/.git/rebasing ]] || { echo "\`make rebase BASE=$base\` is in progress. Run it again to go on."; return; }
   for marker in rebase-merge:rebase rebase-apply:'rebase or am' MERGE_HEAD:merge \
     CHERRY_PICK_HEAD:cherry-pick REVERT_HEAD:revert sequencer:'cherry-pick or revert' BISECT_LOG:bisect; do
     [[ -e $src/.git/${marker%%:*} ]] || continue
