@@ -39,16 +39,19 @@ module VMScope
           methods, threads = recording
           rows = threads.fetch(0)[2].map { |row| NodeRow.new(row) }
           children = rows.group_by(&:parent)
-          rows.each_with_index.with_object(Hash.new { |runs, kind| runs[kind] = [] }) do |(row, index), runs|
+          runs = {} #: samples
+          rows.each_with_index do |row, index|
             owner, _, name = methods.fetch(row.callee || next)
-            runs[name] << [children.fetch(index, []), [row]] if owner == Probe.name
+            (runs[name] ||= []) << [children.fetch(index, []), [row]] if owner == Probe.name
           end
+          runs
         end
 
         # What one event adds to the empty loop, inside (0) or outside (1), apart from its lines.
         def added(samples, kind, side, line_ns)
           times = [kind, :empty].map do |name|
-            samples[name].map { |run| run.fetch(side).sum(0.0) { |row| row.running_ns - (row.lines * line_ns) } }
+            runs = samples[name] || []
+            runs.map { |run| run.fetch(side).sum(0.0) { |row| row.running_ns - (row.lines * line_ns) } }
           end
           per_event(times.fetch(0), times.fetch(1))
         end

@@ -25,23 +25,26 @@ module VMScope
 
       # Each row's calls, inclusive, exclusive, GVL wait and GC.
       def add_inclusive(exclusive_times)
-        figures = @rows.zip(exclusive_times).map { |row, ns| [row.count, ns, ns, row.gvl_wait_ns, row.gc_ns] }
-        (@rows.size - 1).downto(1) { |index| figures.fetch(@rows.fetch(index).parent)[1] += figures.fetch(index)[1] }
-        figures
+        inclusive = exclusive_times.dup
+        (@rows.size - 1).downto(0) { |index| inclusive[@rows.fetch(index).parent || next] += inclusive[index] }
+        @rows.each_with_index.map do |row, index|
+          [row.count, inclusive.fetch(index), exclusive_times.fetch(index), row.gvl_wait_ns, row.gc_ns]
+        end
       end
 
       # Adds each row to its method's sums, depth first, and returns the rows' indexes in that order.
       def walk
         children = @rows.each_index.group_by { |index| @rows.fetch(index).parent }
-        outermost = {}
-        order = []
+        active = {} #: Hash[Integer?, true]
+        order = [] #: Array[Integer]
         pending = [0]
         while (index = pending.pop)
-          next outermost.delete(method_at(~index)) if index.negative?
+          next active.delete(method_at(~index)) if index.negative? # the way out of an outermost call
 
           order << index
-          is_outermost = !outermost.key?(method_at(index))
-          outermost[method_at(index)] = pending << ~index if is_outermost
+          is_outermost = !active.key?(method_at(index))
+          active[method_at(index)] = true
+          pending << ~index if is_outermost
           add(index, is_outermost)
           pending.concat(children.fetch(index, []).reverse)
         end

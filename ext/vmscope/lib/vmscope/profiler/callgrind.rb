@@ -29,7 +29,7 @@ module VMScope
         threads.each do |thread|
           suffix = thread.id == 1 ? "" : " [#{thread.id}: #{thread.name}]"
           calls = calls_by_caller(thread.nodes)
-          thread.entries.each { |entry| write_function(entry, calls.fetch(entry, {}), suffix) }
+          thread.entries.each { |entry| write_function(entry, calls[entry], suffix) }
         end
       end
 
@@ -38,7 +38,7 @@ module VMScope
       def write_function(entry, callees, suffix)
         @io.write("\nfl=#{file(entry)}\nfn=#{function(entry, suffix)}\n",
                   "#{line(entry)} #{entry.exclusive_ns} #{entry.gvl_wait_ns} #{entry.gc_ns}\n")
-        callees.each do |callee, (calls, *costs)|
+        callees&.each do |callee, (calls, *costs)|
           # With no calls, as where a fiber was only resumed, the cost would be read as the caller's own.
           @io.write("cfi=#{file(callee)}\ncfn=#{function(callee, suffix)}\n",
                     "calls=#{[calls, 1].max} #{line(callee)}\n#{line(entry)} #{costs.join(" ")}\n")
@@ -48,9 +48,9 @@ module VMScope
       # Caller to callee to the calls and their inclusive costs. As in Entry#callers, a recursive call costs nothing.
       def calls_by_caller(nodes)
         waits = inclusive_waits(nodes)
-        calls = Hash.new { |callers, entry| callers[entry] = Hash.new([0, 0, 0, 0].freeze) }
+        calls = {} #: Hash[Entry, Hash[Entry, Array[Integer]]]
         each_with_recursion(nodes) do |node, recursive|
-          callees = calls[(node.parent or next).entry]
+          callees = calls[(node.parent or next).entry] ||= Hash.new([0, 0, 0, 0].freeze)
           figures = recursive ? [node.calls, 0, 0, 0] : [node.calls, node.inclusive_ns, *waits[node]]
           callees[node.entry] = [callees[node.entry], figures].transpose.map(&:sum)
         end
@@ -67,7 +67,7 @@ module VMScope
       end
 
       def each_with_recursion(nodes)
-        path = Array.new(0)
+        path = [] #: Array[Entry]
         active = Hash.new(0)
         nodes.each do |node|
           path.pop(path.size - node.depth).each { |entry| active[entry] -= 1 }

@@ -41,20 +41,20 @@ module VMScope
         @nodes.each_with_index do |node, index|
           add_calls(node.callee || next, node.count, bills.fetch(node.parent || next), bills.fetch(index))
         end
-        @nodes.zip(bills).map { |node, bill| correct(node, bill) }
+        correct_all(@nodes, bills)
       end
 
       # A C method's time is on the line that calls it, and a Ruby method's starts on the line of its `def`.
       def line_times(lines)
-        bills = lines.to_h { |line| [[UTF8.path_of(line.path), line.line], bill(line)] }
-        own_bills = lines.map { |line| bills.fetch([UTF8.path_of(line.path), line.line]) }
-        lines.zip(own_bills) do |line, bill|
-          line.calls.each do |index, count|
-            method = @methods.fetch(index)
-            add_calls(index, count, bill, bills.fetch([method.path, method.line], bill))
+        bills = lines.map { |line| bill(line) }
+        places = lines.zip(bills).to_h { |line, bill| [[line.path, line.line], bill] } #: Hash[untyped, Bill?]
+        lines.each_with_index do |line, index|
+          line.calls.each do |callee, count|
+            definition = @methods.fetch(callee).then { |method| places[[method.path, method.line]] }
+            add_calls(callee, count, bills.fetch(index), definition || bills.fetch(index))
           end
         end
-        lines.zip(own_bills).map { |line, bill| correct(line, bill) }
+        correct_all(lines, bills)
       end
 
       private
@@ -74,11 +74,10 @@ module VMScope
       def trivial_nodes = @nodes.select { |node| @methods.fetch(node.callee || next).trivial? }
 
       def bill(account)
-        block, line, c_call = @costs.fetch_values(:block, :line, :c_call)
         Bill.new.tap do |bill|
-          bill.add(account.blocks, block.outside, block.untraced)
-          bill.add(account.lines, line.outside, line.untraced)
-          bill.add(account.others, c_call.outside)
+          bill.add(account.blocks, @costs[:block].outside, @costs[:block].untraced)
+          bill.add(account.lines, @costs[:line].outside, @costs[:line].untraced)
+          bill.add(account.others, @costs[:c_call].outside)
         end
       end
 
@@ -87,6 +86,8 @@ module VMScope
         caller_bill.add(count, cost.outside)
         callee_bill.add(count, cost.inside, cost.untraced)
       end
+
+      def correct_all(rows, bills) = rows.each_with_index.map { |row, index| correct(row, bills.fetch(index)) }
 
       # Times stay Integers, as a Float does not hold them all.
       def correct(account, bill)

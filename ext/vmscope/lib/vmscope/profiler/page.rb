@@ -60,7 +60,7 @@ module VMScope
 
         { text: File.binread(path).force_encoding(Encoding::UTF_8).scrub.delete_prefix("\uFEFF").lines(chomp: true) }
       rescue SystemCallError => e
-        { missing: SystemCallError.new(nil, e.errno).message.downcase }
+        { missing: SystemCallError.new(_ = nil, e.errno).message.downcase }
       end
     end
   end

@@ -39,9 +39,8 @@ module VMScope
       # Lines and nodes are corrected apart, so the lines could come to more than the total.
       def build_lines(rows, times, total_ns)
         sum = times.sum
-        lines = rows.zip(times).map do |row, ns|
-          Line.new(UTF8.path_of(row.path), row.line, row.count, sum > total_ns ? ns * total_ns / sum : ns)
-        end
+        fitted = sum > total_ns ? times.map { |time| time * total_ns / sum } : times
+        lines = rows.each_with_index.map { |row, index| Line.new(row.path, row.line, row.count, fitted.fetch(index)) }
         lines.sort_by { |line| [line.path, line.line] }
       end
     end

@@ -38,7 +38,8 @@ module VMScope
       attr_reader :path, :line, :calls
 
       def initialize(row)
-        @path, @line, @calls, *figures = row
+        path, @line, @calls, *figures = row
+        @path = UTF8.path_of(path)
         super(figures)
       end
     end
@@ -80,8 +81,9 @@ module VMScope
 
       # The owner is the program's, and may have redefined any of its methods.
       def attribute?
-        method = Module.instance_method(:instance_method).bind_call(@owner, @id)
-        !method.source_location.nil? || [Struct, Data].any? { |base| base > @owner }
+        owner = @owner or return false
+        method = Module.instance_method(:instance_method).bind_call(owner, @id)
+        !method.source_location.nil? || [Struct, Data].any? { |base| base > owner }
       rescue NameError
         false # it has been removed
       end

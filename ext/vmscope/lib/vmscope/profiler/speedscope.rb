@@ -47,7 +47,7 @@ module VMScope
 
         frame = { name: node.entry.name, file: node.entry.path, line: node.entry.line }.compact
         enter(frame, node.exclusive_ns - node.gvl_wait_ns - node.gc_ns)
-        [[GVL_WAIT, node.gvl_wait_ns], [GC_TIME, node.gc_ns]].each do |part, time|
+        { GVL_WAIT => node.gvl_wait_ns, GC_TIME => node.gc_ns }.each do |part, time|
           enter(part, time) if time.positive?
           close_to(node.depth + 1)
         end
