@@ -24,7 +24,7 @@ class ReportTest < Minitest::Test
                    blocked_by: { io: 2 * MS } }, cart[:time])
     assert_includes report.findings,
                     '"GET /cart" took 108 ms, 93% of it waiting for the GVL. For 100% of that time the holder was ' \
-                    '"GET /sales". It was running at /srv/app/sales.rb:7 in total (100%).'
+                    '"GET /sales". The holder was running at /srv/app/sales.rb:7 in total (100%).'
   end
 
   def test_the_text_leads_with_the_findings_and_then_the_slowest_spans

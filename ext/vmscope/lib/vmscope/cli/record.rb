@@ -30,7 +30,7 @@ module VMScope
         parser.on("--max-bytes N", SIZE, "Keep the newest N bytes of events (16M)") do |_, number, unit|
           @max_bytes = number.to_i * UNITS.fetch(unit.upcase)
         end
-        parser.on("--signal SIG", "Dump on this signal too, such as USR2, and go on") { |name| @signal = name }
+        parser.on("--signal SIG", "Dump on this signal too, such as PROF, and go on") { |name| @signal = name }
       end
 
       def runs_a_program? = true

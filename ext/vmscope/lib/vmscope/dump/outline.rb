@@ -70,6 +70,8 @@ module VMScope
 
     def name(span) = @names[span.name_index] || LOST_NAME
 
+    def any_fibers? = !@fibers.empty?
+
     # Whether the thread switches fibers.
     def fibers?(thread) = @fibers.key?(thread)
 

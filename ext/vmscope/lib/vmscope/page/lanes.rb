@@ -57,11 +57,15 @@ module VMScope
       end
     end
 
-    def read
-      add_states
+    def add_fibers
       DumpFibers.each(@dump) do |id, fiber, depth, from, to|
         (@lanes.fetch(id).fibers[depth] ||= new_track).add(from, to, kind(:fiber), fiber, depth)
       end
+    end
+
+    def read
+      add_states
+      add_fibers if @outline.any_fibers?
       @outline.spans.group_by(&:thread).each { |id, spans| add_spans(@lanes.fetch(id).spans, spans) }
       add_pauses(@outline.pauses)
     end

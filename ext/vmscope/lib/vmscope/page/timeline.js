@@ -63,7 +63,7 @@ class Timeline extends Viewport {
 
   paintTrack(track, y) {
     const layers = track.kinds.map(([type]) => STACK.indexOf(type));
-    const slivers = new Float32Array((this.width + 1) * STACK.length);
+    const slivers = STACK.map(() => new Float32Array(this.width + 1));
     for (let i = track.after(this.from); i < track.size && track.from[i] < this.to; i++) {
       const left = Math.max(this.x(track.from[i]), GUTTER);
       const right = Math.min(this.x(track.to[i]), this.width);
@@ -72,10 +72,10 @@ class Timeline extends Viewport {
         continue;
       }
       for (let x = Math.floor(left); x <= right; x++) {
-        slivers[x * STACK.length + layers[track.kind[i]]] += Math.min(right, x + 1) - Math.max(left, x);
+        slivers[layers[track.kind[i]]][x] += Math.min(right, x + 1) - Math.max(left, x);
       }
     }
-    for (let x = GUTTER; x < this.width; x++) this.paintColumn(slivers.subarray(x * STACK.length, (x + 1) * STACK.length), x, y);
+    this.paintSlivers(slivers, y + ROW_HEIGHT - 1);
   }
 
   paintBar(bar, left, right, y) {
@@ -84,13 +84,18 @@ class Timeline extends Viewport {
     this.write(bar.type === "blocked" ? "faint" : "ink", this.lanes.label(bar), left + 4, y + ROW_HEIGHT / 2, right - left - 8);
   }
 
-  // However thin, a bar is at least two pixels high, so that none is missed.
-  paintColumn(shares, x, y) {
-    let bottom = y + ROW_HEIGHT - 1;
-    shares.forEach((share, layer) => {
-      if (share === 0) return;
-      const height = Math.min(Math.max(share * (ROW_HEIGHT - 1), 2), bottom - y);
-      this.fill(paintOf(STACK[layer]), x, (bottom -= height), 1, height);
+  // However thin, a bar is at least two pixels high, so that none is missed. Columns of one height are drawn as one.
+  paintSlivers(slivers, bottom) {
+    let floors = new Uint8Array(this.width + 1);
+    slivers.forEach((shares, layer) => {
+      const tops = floors.map((floor, x) => Math.min(floor + (shares[x] && Math.max(Math.round(shares[x] * (ROW_HEIGHT - 1)), 2)), ROW_HEIGHT - 1));
+      this.context.fillStyle = this.paints[paintOf(STACK[layer])];
+      for (let left = GUTTER, x = left + 1; x <= this.width; x++) {
+        if (x < this.width && tops[x] === tops[left] && floors[x] === floors[left]) continue;
+        if (tops[left] > floors[left]) this.context.fillRect(left, bottom - tops[left], x - left, tops[left] - floors[left]);
+        left = x;
+      }
+      floors = tops;
     });
   }
 

@@ -15,9 +15,21 @@ module VMScope
     def add(from, to, kind, first, second)
       from = [from, @end].max
       to = [from, to].max
-      [from - @end, to - from, kind, first, second].pack("w*", buffer: @bytes)
+      put(from - @end)
+      put(to - from)
+      put(kind)
+      put(first)
+      put(second)
       @end = to
       @size += 1
+    end
+
+    private
+
+    # As pack("w") does, which makes a String for each number and so takes several times as long.
+    def put(number, more = 0)
+      put(number >> 7, 128) if number > 127
+      @bytes << ((number & 127) | more)
     end
   end
   private_constant :PageTrack

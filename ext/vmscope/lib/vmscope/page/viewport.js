@@ -18,7 +18,8 @@ class Viewport {
     this.gutter = gutter;
     this.canvas = element("canvas");
     this.sheet = element("div", {}, this.canvas);
-    this.context = this.canvas.getContext("2d");
+    // This asks for drawing on the CPU, which is the quicker for many thousands of tiny rectangles.
+    this.context = this.canvas.getContext("2d", { willReadFrequently: true });
     box.append(this.sheet);
 
     this.actions = {

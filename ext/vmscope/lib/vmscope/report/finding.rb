@@ -81,10 +81,11 @@ module VMScope
       def place(site)
         return unless site && (location = location(site))
 
+        runner = state == "gvl_wait" ? "The holder" : "It"
         verb = case (let_go = @activities.let_go(site.first))
                when nil then cause == "gc" ? "The GC runs began" : "The wait was"
-               when :preempted then "It was running"
-               else "It ran until it let go for #{let_go}"
+               when :preempted then "#{runner} was running"
+               else "#{runner} ran until it let go for #{let_go}"
                end
         "#{verb} at #{ReportWords.location(location)} (#{percent(site.total)})"
       end
