@@ -28,10 +28,19 @@ build=$root/build
 
 default_base=3.4.5
 base=${BASE:-$default_base}
-[[ -f $patches/$base/upstream ]] ||
+[[ $base == [0-9]* && -f $patches/$base/upstream ]] ||
   die "there is no base '$base'" "Set BASE to a version that has a folder in patches/, such as $default_base."
 # shellcheck source=patches/3.4.5/upstream
 . "$patches/$base/upstream"
+
+# BASE, or without it every base, the default one first.
+chosen_bases() {
+  local file
+  echo "$base"
+  [[ -n ${BASE:-} ]] || for file in "$patches"/[0-9]*/upstream; do
+    [[ $file == "$patches/$base/upstream" ]] || basename "${file%/*}"
+  done
+}
 
 # What follows a command's name in build/bin.
 suffix=-$base

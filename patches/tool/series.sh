@@ -57,7 +57,7 @@ read_series() {
 # Whether the series of any base lists the patch NAME.
 in_some_series() {
   local file
-  for file in "$patches"/*/upstream; do
+  for file in "$patches"/[0-9]*/upstream; do
     [[ -f ${file%/*}/series ]] || continue
     ! grep -qxF -- "$1" < <(entries "${file%/*}/series") || return 0
   done
@@ -92,7 +92,7 @@ gives_commit() (
 # $name into another base's that does the same, or else into a variant. Sets $name to its place.
 share_or_vary() {
   local file own=$base/$name
-  for file in "$patches/$name" "$patches"/*/"$name"; do
+  for file in "$patches/$name" "$patches"/[0-9]*/"$name"; do
     [[ -f $file && $file != "$patches/$own" ]] || continue
     gives_commit "$file" "$1" "$2" "$3/$name" || continue
     cp "$file" "$3/$name"

@@ -1,0 +1,129 @@
+# frozen_string_literal: true
+
+require "test_helper"
+require_relative "sandbox"
+
+# `make rebase`, and how a second base keeps in step with the shared patches.
+class RebaseTest < ToolingTest
+  OTHER = "BASE=3.3.8"
+  OTHER_GC = "build/3.3.8/src/gc.c"
+  SERIES = "# Fixes\nchange-the-vm.patch\n3.3.8/change-the-gc.patch # debug\n"
+
+  # In the other base the VM's lines lie further down, and the GC is different.
+  def setup
+    export_two_patches
+    box.write("patches/3.4.5/series", SERIES.sub("3.3.8/", ""))
+    box.write(box.outside("toy/vm.c"), "older\n#{box.read(box.outside("toy/vm.c"))}")
+    box.write(box.outside("toy/gc.c"), "sweep\n")
+    add_other_base("3.3.8")
+  end
+
+  def add_other_base(version)
+    tarball = box.outside("#{version}.tar.gz")
+    system("tar", "-czf", tarball, "-C", box.outside(""), "toy", exception: true)
+    box.write("patches/#{version}/upstream", <<~PIN)
+      upstream_commit=#{Sandbox::COMMIT} upstream_url=file://#{tarball}
+      upstream_sha256=#{Digest::SHA256.file(tarball)} debian_package= debian_suite= debian_sha256=
+    PIN
+  end
+
+  def rebase_with_a_fix
+    refute_make ["rebase", OTHER], "change-the-gc.patch needs a hand", "gc.c has conflicts"
+    box.write(OTHER_GC, "sweep more\n")
+    assert_make "rebase", OTHER
+  end
+
+  def amend_the_shared_gc_patch(*options)
+    box.git("commit", "--quiet", "--all", "--amend", *options)
+    assert_make "export"
+  end
+
+  def test_it_stops_at_a_conflict_and_goes_on_after_the_fix
+    shared = box.patches
+    box.write("patches/ruby-build/3.4.5-vmscope", "export BASE=3.4.5\n")
+    refute_make ["rebase", OTHER], "gc.c has conflicts"
+    refute_make ["rebase", OTHER], "still have conflict markers"
+    refute_make ["export", OTHER], "`make rebase BASE=3.3.8` is in progress"
+    box.write(OTHER_GC, "sweep more\n")
+    assert_make "rebase", OTHER
+
+    assert_equal [SERIES, shared], [box.read("patches/3.3.8/series"), box.patches]
+    assert_equal "export BASE=3.3.8\n", box.read("patches/ruby-build/3.3.8-vmscope")
+    assert_match(/on Ruby 3.4.5\n.*on Ruby 3.3.8\n/m, assert_make("check-patches"))
+    FileUtils.rm_r(box.path("build"))
+    assert_make "build", "status", "export", OTHER
+    assert_equal "sweep more\n", box.read("build/3.3.8/install/gc.o")
+    assert_includes box.read("build/3.3.8/install/vm.o"), "line ten\n"
+    assert_equal SERIES, box.read("patches/3.3.8/series")
+  end
+
+  def test_a_variant_falls_behind_when_its_shared_patch_changes
+    rebase_with_a_fix
+    box.write(box.src("gc.c"), "collect most\n")
+    amend_the_shared_gc_patch("--no-edit")
+    refute_make "check-patches", "change-the-gc.patch has changed since its variant was made"
+    assert_make "export", OTHER
+    refute_make "check-patches", "make rebase BASE=3.3.8"
+
+    refute_make ["rebase", OTHER], "It is applied, but its shared patch has changed"
+    assert_equal "sweep more\n", box.read(OTHER_GC)
+    box.write(OTHER_GC, "sweep most\n")
+    assert_make "rebase", OTHER
+    assert_make "check-patches"
+    assert_includes box.read("patches/3.3.8/change-the-gc.patch"), "+sweep most\n"
+  end
+
+  def test_a_new_shared_patch_is_taken_or_left_out
+    rebase_with_a_fix
+    box.commit("Add a file", "new.c" => "new\n")
+    box.commit("Change the GC again", "gc.c" => "collect again\n")
+    assert_make "export"
+    refute_make "check-patches", "add-a-file.patch is neither listed nor left out"
+
+    refute_make ["rebase", OTHER], "change-the-gc-again.patch needs a hand"
+    box.write("patches/3.3.8/left-out", "change-the-gc-again.patch # not needed\r\n")
+    assert_make "rebase", OTHER
+    assert_equal ["#{SERIES}add-a-file.patch\n", "sweep more\n"], ["patches/3.3.8/series", OTHER_GC].map { box.read(_1) }
+    assert_make "check-patches"
+  end
+
+  def test_work_in_the_other_tree_makes_a_variant_and_leaves_the_shared_patch
+    rebase_with_a_fix
+    shared = box.patches
+    box.write("build/3.3.8/src/own.c", "own\n")
+    refute_make ["rebase", OTHER], "holds work that patches/ does not"
+    [%w[add own.c], ["commit", "--quiet", "--message=Mend this base alone"]].each { box.git(*_1, dir: box.path("build/3.3.8/src")) }
+    assert_make "export", "rebase", "check-patches", OTHER
+    assert_equal ["#{SERIES}3.3.8/mend-this-base-alone.patch\n", shared], [box.read("patches/3.3.8/series"), box.patches]
+  end
+
+  def test_a_copy_of_a_shared_patch_is_refused
+    rebase_with_a_fix
+    FileUtils.cp(box.path("patches/change-the-vm.patch"), box.path("patches/3.3.8"))
+    refute_make "check-patches", "patches/3.3.8/change-the-vm.patch is in no series"
+    box.edit("patches/3.3.8/series") { _1.sub("change-the-vm", "3.3.8/change-the-vm") }
+    refute_make "check-patches", "change-the-vm.patch"
+  end
+
+  def test_the_next_release_starts_from_the_nearest_and_shares_its_variants
+    rebase_with_a_fix
+    add_other_base("3.3.9")
+    assert_make "rebase", "BASE=3.3.9"
+    assert_equal SERIES, box.read("patches/3.3.9/series")
+    assert_empty Dir.glob("*.patch", base: box.path("patches/3.3.9"))
+    assert_make "check-patches"
+  end
+
+  def test_code_that_has_moved
+    FileUtils.mv(box.outside("toy/vm.c"), box.outside("toy/eval.c"))
+    box.write(box.outside("toy/gc.c"), "collect\n")
+    add_other_base("3.3.8")
+    box.write("patches/3.3.8/moved", "vm.c eval.c\n")
+    assert_make "rebase", OTHER
+    assert_includes box.read("patches/3.3.8/change-the-vm.patch"), "+++ b/eval.c\n"
+  end
+
+  def test_the_default_base_follows_none
+    refute_make "rebase", "3.4.5 is the default base"
+  end
+end
