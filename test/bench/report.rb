@@ -20,22 +20,29 @@ SHAPES = {
 }.freeze
 COMMAND = File.join(File.dirname(RbConfig.ruby), "vmscope")
 
-# The CPU time of the whole command, which has one thread, on a dump that a child process makes.
-def seconds(path, shape)
-  Process.wait(fork { Traffic.builder(**shape).write(path) })
-  abort "error: the dump could not be made" unless Process.last_status.success?
+# The CPU time of the whole command, which has one thread.
+def seconds(path)
   before = Process.times
   system(COMMAND, "report", path, out: File::NULL, exception: true)
   Process.times.then { |after| after.cutime + after.cstime - before.cutime - before.cstime }
+end
+
+# The median of some runs, on a dump that a child process makes.
+def measure(shape, runs)
+  Dir.mktmpdir do |folder|
+    path = File.join(folder, "dump")
+    Process.wait(fork { Traffic.builder(**shape).write(path) })
+    abort "error: the dump could not be made" unless Process.last_status.success?
+    Array.new(runs) { seconds(path) }.sort[runs / 2]
+  end
 end
 
 RubyVM::YJIT.enable if defined?(RubyVM::YJIT)
 line = "%-26s %9s %12s %12s %14s"
 puts format(line, "vmscope report", "events", "one buffer", "#{FACTOR} buffers", "cost an event")
 small, growth = SHAPES.map do |name, shape|
-  short, long = Dir.mktmpdir do |folder|
-    [1, FACTOR].map { |times| seconds(File.join(folder, "dump"), shape.merge(events: shape[:events] * times)) }
-  end
+  short = measure(shape, 3)
+  long = measure(shape.merge(events: shape[:events] * FACTOR), 1)
   ratio = long / short / FACTOR
   puts format(line, name, shape[:events], format("%.2f s", short), format("%.2f s", long), format("x %.2f", ratio))
   [short, ratio]

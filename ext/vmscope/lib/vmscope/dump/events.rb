@@ -77,10 +77,9 @@ module VMScope
       end
 
       def check_heads
-        long = 0
-        each_batch(@heads) do |heads|
-          heads.tally.each { |head, times| long += times if checked_detail(head) == LONG_DETAIL }
-        end
+        counts = {} #: Hash[Integer, Integer]
+        each_batch(@heads) { |heads| heads.tally(counts) }
+        long = counts.sum { |head, times| checked_detail(head) == LONG_DETAIL ? times : 0 }
         raise Error, "corrupt dump: the long details do not match the events" unless long == @long_details.size
       end
 

@@ -15,7 +15,7 @@ module VMScope
       THREAD_SHIFT = 12
 
       def self.kind(state, cause) = (STATES.index(state) || 0) | (CODES.fetch(cause) << 2)
-      def self.state(kind) = STATES.fetch(kind & 3)
+      def self.state(kind) = STATES[kind & 3]
       def self.cause(kind) = CAUSES.fetch((kind & KIND_MASK) >> 2)
 
       # The numbers of three activities. A thread's own GVL waits have no cause: the track of the holders has that.
@@ -44,7 +44,7 @@ module VMScope
 
       # The parts of a key.
       def actor_bits(thread, span) = (thread << THREAD_SHIFT) | (span << @span_shift)
-      def site_bits(site, let_go = nil) = site.zero? ? 0 : (site << @site_shift) | (CODES.fetch(let_go) << LET_GO_SHIFT)
+      def site_bits(site, let_go = nil) = site.zero? ? 0 : (site << @site_shift) | (CODES[let_go] << LET_GO_SHIFT)
 
       def thread(key) = @thread_ids[(key & @thread_mask) >> THREAD_SHIFT]
       def span(key) = (key & @span_mask) >> @span_shift
@@ -53,10 +53,10 @@ module VMScope
       def waker(key) = (thread(key) if Activities.state(key) == :blocked)
 
       # Equal for the activities of one span, or else of one thread, and 0 if there is neither.
-      def owner(key) = (key & @span_mask).nonzero? || (key & @thread_mask)
+      def owner(key) = key & (span(key).zero? ? @thread_mask : @span_mask)
 
       # Equal for activities that differ only in which thread ran their span.
-      def row(key) = key.anybits?(@span_mask) && key.anybits?(@thread_mask) ? key | @thread_mask : key
+      def row(key) = span(key).zero? || thread(key).nil? ? key : key | @thread_mask
 
       def [](key)
         Activity.new(Activities.state(key), Activities.cause(key), let_go(key), thread(key),

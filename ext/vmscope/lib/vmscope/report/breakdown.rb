@@ -15,9 +15,7 @@ module VMScope
         tally = tracks.tally
         waits = Windows.table
         windows.each { |thread, own| add_thread(tally, thread, own, waits[tracks.gvl_of(thread)]) }
-        waits.each do |gvl, waiting|
-          gvl.each_piece(waiting) { |number, from, to, weight| tally.add(number, (to - from) * weight) }
-        end
+        waits.each { |gvl, waiting| gvl.add_up(waiting, tally) }
         @shares = tally.take
       end
 

@@ -33,7 +33,7 @@ module VMScope
       end
 
       def run
-        @dump.each_event { |time, kind, id, first, second| step(@lanes.fetch(id), time, kind, first, second) }
+        @dump.each_event { |time, kind, id, first, second| step(@lanes[id], time, kind, first, second) }
         @lanes.each_value { |lane| shift(lane, @dump.end_ns, nil) }
       end
 

@@ -30,7 +30,7 @@ module VMScope
         edges = Array.new(@times.size) { |index| ((@times[index] - origin) * radix) + @steps[index] + bias }
         edges.sort!.each do |edge|
           time = origin + (edge / radix)
-          yield from, time, weight if weight.positive? && time > from
+          yield from, time, weight if weight >= 1 && time > from
           weight += (edge % radix) - bias
           from = time
         end
