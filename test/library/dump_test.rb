@@ -70,6 +70,7 @@ class DumpTest < Minitest::Test
       "the long details do not match" => { heads: [0x1fb] },
       "there is no kind of event 13" => { heads: [0x10d] },
       "an event belongs to no thread" => { heads: [0x213] },
+      "an event belongs to no" => { heads: [0x13] },
       "a suspended event cannot have detail 0" => { heads: [0x103] } }.each do |message, changes|
       assert_refused "corrupt dump: #{message}", with_sections(changes)
     end

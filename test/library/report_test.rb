@@ -136,6 +136,7 @@ class ReportTest < Minitest::Test
     assert_equal [10 * MS, 95 * MS, 81 * MS, false], cart.values_at(:from_ns, :to_ns, :lead_in_ns, :partial)
     assert_equal [[80, "gvl_wait", "cpu"], [4, "running", "cpu"], [1, "running", "cpu"]], outline(cart[:parts])
     assert_includes report.to_s, "81.0 ms of it before the handler"
+    assert_includes report.to_s, "1.00 ms   1%  running Ruby code outside the span's own code\n"
   end
 
   def test_a_span_that_the_dump_cuts_is_partial_and_is_still_blamed
@@ -276,7 +277,8 @@ class ReportTest < Minitest::Test
     lists = [*report.values_at(:slowest_spans, :span_names, :gvl_holders, :threads), report[:gc][:longest]]
 
     assert_equal [2] * 5, lists.map(&:size)
-    assert_equal 8, VMScope::Report.new(dump, limit: 1 << 60).to_h[:threads].size
+    busy = VMScope::Report.new(dump, limit: 1 << 60).to_h[:threads].map { _1[:time][:wall_ns] - _1[:time][:blocked_ns] }
+    assert_equal [8, busy.sort.reverse], [busy.size, busy]
     [0, -1, "3", nil].each { |limit| assert_raises(ArgumentError) { VMScope::Report.new(dump, limit:) } }
   end
 

@@ -77,16 +77,24 @@ module VMScope
       end
 
       def check_heads
-        counts = {} #: Hash[Integer, Integer]
-        each_batch(@heads) { |heads| heads.tally(counts) }
-        long = counts.sum { |head, times| checked_detail(head) == LONG_DETAIL ? times : 0 }
+        counts = Array.new(256, 0)
+        each_batch(@heads) do |heads|
+          check_threads(heads)
+          heads.each { |head| counts[head & 0xff] += 1 }
+        end
+        long = (0..0xff).sum { |byte| counts[byte].positive? && checked_detail(byte) == LONG_DETAIL ? counts[byte] : 0 }
         raise Error, "corrupt dump: the long details do not match the events" unless long == @long_details.size
+      end
+
+      def check_threads(heads)
+        return if heads.minmax.all? { |head| head && @thread_ids[head >> 8] }
+
+        raise Error, "corrupt dump: an event belongs to no thread"
       end
 
       def checked_detail(head)
         kind = NAMES.fetch(head & 15) { raise Error, "corrupt dump: there is no kind of event #{_1}" }
         detail = (head >> 4) & 15
-        raise Error, "corrupt dump: an event belongs to no thread" unless @thread_ids[head >> 8]
         if detail > KINDS.fetch(kind) || (kind == :suspended && detail.zero?)
           raise Error, "corrupt dump: a #{kind} event cannot have detail #{detail}"
         end

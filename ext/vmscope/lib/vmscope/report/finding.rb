@@ -68,9 +68,11 @@ module VMScope
         if (role = role(guilty))
           "For #{percent(guilty.total)} of that time #{role} #{"another " if itself}#{who}"
         elsif !itself
-          "Of that time, #{percent(guilty.total)} was in #{who}"
+          "Of that time, #{percent(guilty.total)} was #{outside(span, by_span)}in #{who}"
         end
       end
+
+      def outside(span, by_span) = ("outside the span's own code, " if span && !by_span)
 
       def role(guilty)
         return "the holder was" if state == "gvl_wait"

@@ -75,7 +75,13 @@ module VMScope
         return ", woken by #{who}" if woken?(part)
         return " of another Ractor" if part[:state] == "gc" && !who
 
-        " in #{ReportWords.actor(part[:span], nil)}" if part[:span] && part[:span] != within
+        elsewhere(part) if part[:span] != within
+      end
+
+      def elsewhere(part)
+        return " in #{ReportWords.actor(part[:span], nil)}" if part[:span]
+
+        " outside the span's own code" if part[:state] == "running"
       end
     end
   end

@@ -28,7 +28,7 @@ module VMScope
 
       private
 
-      def whole = Windows.new.add(@dump.start_ns, @dump.end_ns)
+      def whole = @whole ||= Windows.new.add(@dump.start_ns, @dump.end_ns)
 
       def process
         { pid: @dump.pid, command: @dump.command, ruby: @dump.ruby,
@@ -69,9 +69,7 @@ module VMScope
           span: pause.span, location: @tracks.sites[@tracks.sites.number(pause.location)] }
       end
 
-      def threads
-        @dump.threads.values.map { thread(_1) }.max_by(@limit) { |row| row[:time][:wall_ns] - row[:time][:blocked_ns] }
-      end
+      def threads = @dump.threads.values.max_by(@limit) { |thread| @tracks.busy(thread.id) }.map { thread(_1) }
 
       def thread(thread)
         time = Totals.new(@tracks, { thread.id => whole }).to_h

@@ -10,7 +10,8 @@ module VMScope
       BEHIND_GC = Activities.kind(:gvl_wait, :gc)
       BLOCKED = Activities::CAUSES.to_h { |cause| [cause, Activities.kind(:blocked, cause)] }.compare_by_identity.freeze
 
-      attr_reader :track, :gvl, :spans
+      # +busy+ is the time in which the thread held the GVL or waited for it.
+      attr_reader :track, :gvl, :spans, :busy
 
       def initialize(activities, position, start, gvl, spans)
         @activities = activities
@@ -18,10 +19,12 @@ module VMScope
         @track = Track.new(start, Activities::UNKNOWN)
         @gvl = gvl
         @spans = spans
+        @busy = 0
         enter_span(start)
       end
 
       def ran(from, to)
+        @busy += to - from
         @track.add(from, to, @running)
         @gvl.add(from, to, @holding)
       end
@@ -37,12 +40,14 @@ module VMScope
       end
 
       def paused(from, to, site, stopped)
+        @busy += to - from
         bits = stopped ? 0 : @actor | @activities.site_bits(site)
         @track.add(from, to, @activities.number(COLLECTING | bits))
         @gvl.add(from, to, @activities.number(BEHIND_GC | bits))
       end
 
       def waited(from, to)
+        @busy += to - from
         @track.add(from, to, Activities::WAITING)
         @hold_from = to
       end

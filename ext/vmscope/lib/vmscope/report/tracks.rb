@@ -19,6 +19,7 @@ module VMScope
       end
 
       def of(thread) = @writers.fetch(thread).track
+      def busy(thread) = @writers.fetch(thread).busy
       def gvl_of(thread) = @writers.fetch(thread).gvl
 
       private

@@ -21,7 +21,15 @@ module VMScope
       end
 
       # Yields from, to and weight, in order, with no overlap and none empty.
-      def each
+      def each(&)
+        return sweep(&) unless @times.size == 2
+
+        yield @times[0], @times[1], @steps[0] if @times[1] > @times[0]
+      end
+
+      private
+
+      def sweep
         origin = from = @times.min or return
         bias = @steps.max || 0
         radix = (2 * bias) + 1
