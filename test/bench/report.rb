@@ -2,7 +2,7 @@
 
 # Usage: report.rb
 # Times `vmscope report` on made-up dumps of a full default buffer and of ten times that, and fails
-# if the first takes over 5 s, or an event of the second costs over 1.5 times as much.
+# if the first takes over 5 s, or an event of the second costs over twice as much.
 
 require "rbconfig"
 require "tmpdir"
@@ -11,7 +11,8 @@ require_relative "../library/traffic"
 EVENTS = 1_200_000
 FACTOR = 10
 MOST_SECONDS = 5
-MOST_GROWTH = 1.5
+# Larger tables miss the caches and take longer to mark. Anything quadratic would come near FACTOR.
+MOST_GROWTH = 2
 SHAPES = {
   "8 threads, short spans" => { events: EVENTS },
   "500 threads, long spans" => { events: EVENTS, threads: 500, span_turns: 300 },
