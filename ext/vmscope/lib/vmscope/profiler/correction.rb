@@ -9,7 +9,7 @@ module VMScope
     # the events do not explain, where there is clearly some.
     class Correction
       # How far the cost of the same events differs from one piece of code to another.
-      NOISE = 0.25
+      NOISE = 0.33
       # The share of all calls that it takes to outweigh the calibration as a measure of the machine's speed.
       GAUGE_SHARE = 0.01
       # Beyond this, a call was not slow but interrupted.
@@ -37,7 +37,7 @@ module VMScope
       end
 
       def node_times
-        bills = @nodes.map { |node| bill(node) }
+        bills = @nodes.map { |node| bill(node, block_cost(node)) }
         @nodes.each_with_index do |node, index|
           add_calls(node.callee || next, node.count, bills.fetch(node.parent || next), bills.fetch(index))
         end
@@ -46,7 +46,7 @@ module VMScope
 
       # A C method's time is on the line that calls it, and a Ruby method's starts on the line of its `def`.
       def line_times(lines)
-        bills = lines.map { |line| bill(line) }
+        bills = lines.map { |line| bill(line, @costs[:c_block]) }
         places = lines.zip(bills).to_h { |line, bill| [[line.path, line.line], bill] } #: Hash[untyped, Bill?]
         lines.each_with_index do |line, index|
           line.calls.each do |callee, count|
@@ -73,9 +73,11 @@ module VMScope
 
       def trivial_nodes = @nodes.select { |node| @methods.fetch(node.callee || next).trivial? }
 
-      def bill(account)
+      def block_cost(node) = @costs[node.callee&.then { |index| @methods.fetch(index).path } ? :block : :c_block]
+
+      def bill(account, block)
         Bill.new.tap do |bill|
-          bill.add(account.blocks, @costs[:block].outside, @costs[:block].untraced)
+          bill.add(account.blocks, block.inside + block.outside, block.untraced)
           bill.add(account.lines, @costs[:line].outside, @costs[:line].untraced)
           bill.add(account.others, @costs[:c_call].outside)
         end

@@ -5,7 +5,7 @@ module VMScope
     # Loops that do nothing but cause one kind of event, for Calibration to time. Each is the `empty` loop and
     # EVENTS events.
     class Probe
-      KINDS = %i[line block operator attribute c_call call].freeze
+      KINDS = %i[line block c_block operator attribute c_call call].freeze
       TURNS = 40
       EVENTS = 6 * TURNS
 
@@ -13,6 +13,7 @@ module VMScope
 
       def initialize
         @own = self
+        @items = Array.new(EVENTS)
       end
 
       def run(kind) = __send__(kind) { |value| value }
@@ -53,6 +54,12 @@ module VMScope
       def block
         turn = 0
         turn = yield(yield(yield(yield(yield(yield(turn)))))) + 1 while turn < TURNS
+      end
+
+      def c_block(&)
+        @items.reverse_each(&)
+        turn = 0
+        turn += 1 while turn < TURNS
       end
 
       def line
