@@ -96,7 +96,8 @@ find_ruby_method(VALUE frame, bool *slow)
     if (method) return method;
 
     *slow = true;
-    method = intern_method(klass, name, intern_place(rb_profile_frame_path(frame), NUM2INT(rb_profile_frame_first_lineno(frame))), frame);
+    int line = NUM2INT(rb_profile_frame_first_lineno(frame));
+    method = intern_method(klass, name, intern_place(rb_profile_frame_path(frame), line), frame);
 
     /* The frame of a method from define_method is its block, which has no class and may be many methods' body. */
     if (NIL_P(rb_profile_frame_classpath(frame))) {

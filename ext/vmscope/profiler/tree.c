@@ -221,8 +221,9 @@ static inline void
 leave_c_method(struct thread *thread, VALUE klass, ID name, bool *slow)
 {
     const struct method *method = thread->node->method;
+    bool on_top = method && method->first_seen == klass && method->name == name;
 
-    leave(thread, RB_LIKELY(method && method->first_seen == klass && method->name == name) ? method : names_c_method(klass, name, slow));
+    leave(thread, RB_LIKELY(on_top) ? method : names_c_method(klass, name, slow));
 }
 
 /* Fills path with the nodes below base, down to top. */
@@ -335,7 +336,9 @@ on_rare_event(struct thread *thread, rb_trace_arg_t *event, bool *slow)
         leave_fiber(thread, event);
         break;
       case RUBY_EVENT_RESCUE:
-        if (RTEST(rb_obj_is_kind_of(rb_tracearg_raised_exception(event), rb_eSysStackError))) drop_unwound_calls(thread);
+        if (RTEST(rb_obj_is_kind_of(rb_tracearg_raised_exception(event), rb_eSysStackError))) {
+            drop_unwound_calls(thread);
+        }
         break;
     }
     COUNT_EVENT(thread, others);
@@ -427,7 +430,9 @@ tree_stop(void)
     else {
         rb_remove_event_hook(on_event);
     }
-    for (struct thread *thread = newest_thread; thread; thread = thread->older) charge(thread, waits_finish(thread, now));
+    for (struct thread *thread = newest_thread; thread; thread = thread->older) {
+        charge(thread, waits_finish(thread, now));
+    }
 }
 
 static VALUE
@@ -447,9 +452,10 @@ export_account(VALUE row, const struct account *account)
 static VALUE
 export_node(const struct node *node)
 {
-    VALUE row = node->parent ? rb_assoc_new(LONG2FIX(node->parent->index), LONG2FIX(node->method->index)) : rb_assoc_new(Qnil, Qnil);
+    VALUE parent = node->parent ? LONG2FIX(node->parent->index) : Qnil;
+    VALUE method = node->method ? LONG2FIX(node->method->index) : Qnil;
 
-    return export_account(row, &node->account);
+    return export_account(rb_assoc_new(parent, method), &node->account);
 }
 
 /* [path, line, {method's index => calls}, *account] */
@@ -461,7 +467,8 @@ export_line(const struct line *line)
     for (const struct site *site = line->newest_site; site; site = site->older) {
         rb_hash_aset(calls, LONG2FIX(site->method->index), ULL2NUM(site->count));
     }
-    return export_account(rb_ary_new_from_args(3, line->place->path, INT2FIX(line->place->line), calls), &line->account);
+    VALUE row = rb_ary_new_from_args(3, line->place->path, INT2FIX(line->place->line), calls);
+    return export_account(row, &line->account);
 }
 
 /* [thread, timed_overhead, nodes by index, lines] */
@@ -470,9 +477,14 @@ export_thread(const struct thread *thread)
 {
     VALUE node_rows = rb_ary_new(), line_rows = rb_ary_new();
 
-    for (const struct node *node = thread->newest_node; node; node = node->older) rb_ary_push(node_rows, export_node(node));
-    for (const struct line *line = thread->newest_line; line; line = line->older) rb_ary_push(line_rows, export_line(line));
-    return rb_ary_new_from_args(4, thread->self, clock_export(thread->timed_overhead), rb_ary_reverse(node_rows), line_rows);
+    for (const struct node *node = thread->newest_node; node; node = node->older) {
+        rb_ary_push(node_rows, export_node(node));
+    }
+    for (const struct line *line = thread->newest_line; line; line = line->older) {
+        rb_ary_push(line_rows, export_line(line));
+    }
+    return rb_ary_new_from_args(4, thread->self, clock_export(thread->timed_overhead),
+                                rb_ary_reverse(node_rows), line_rows);
 }
 
 /* After tree_stop().  The thread that started the recording is first. */
@@ -481,7 +493,9 @@ tree_export(void)
 {
     VALUE rows = rb_ary_new();
 
-    for (const struct thread *thread = newest_thread; thread; thread = thread->older) rb_ary_push(rows, export_thread(thread));
+    for (const struct thread *thread = newest_thread; thread; thread = thread->older) {
+        rb_ary_push(rows, export_thread(thread));
+    }
     return rb_ary_reverse(rows);
 }
 

@@ -25,7 +25,9 @@ on_thread_event(rb_event_flag_t event, const rb_internal_thread_event_data_t *da
 {
     struct thread *thread = waits_followed(data->thread);
 
-    if (event == RUBY_INTERNAL_THREAD_EVENT_RESUMED) atomic_store_explicit(&thread_switched, true, memory_order_relaxed);
+    if (event == RUBY_INTERNAL_THREAD_EVENT_RESUMED) {
+        atomic_store_explicit(&thread_switched, true, memory_order_relaxed);
+    }
     if (!thread) return;
 
     switch (event) {
