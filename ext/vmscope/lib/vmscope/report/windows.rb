@@ -21,7 +21,15 @@ module VMScope
       end
 
       # Yields from, to and weight, in order, with no overlap and none empty.
-      def each
+      def each(&)
+        return sweep(&) unless @times.size == 2
+
+        yield @times[0], @times[1], @steps[0] if @times[1] > @times[0]
+      end
+
+      private
+
+      def sweep
         origin = from = @times.min or return
         bias = @steps.max || 0
         radix = (2 * bias) + 1
@@ -30,7 +38,7 @@ module VMScope
         edges = Array.new(@times.size) { |index| ((@times[index] - origin) * radix) + @steps[index] + bias }
         edges.sort!.each do |edge|
           time = origin + (edge / radix)
-          yield from, time, weight if weight.positive? && time > from
+          yield from, time, weight if weight >= 1 && time > from
           weight += (edge % radix) - bias
           from = time
         end
