@@ -233,7 +233,8 @@ class DebuggerFibersTest < Minitest::Test
   end
 
   def test_finish_comes_out_of_a_failure_a_raise_and_a_kill
-    assert_steps ENDINGS, "at 7, finish > 13, at 4, finish > 16, step > 4, finish > 17"
+    frames = RUBY_VERSION < "3.4" ? 2 : 1 # an ensure clause is shown as a frame of its own
+    assert_steps ENDINGS, "at 7, finish > 13, at 4, finish #{frames} > 16, step > 4, finish #{frames} > 17"
   end
 
   def test_switching_fibers_at_the_prompt_does_not_disturb_a_step
