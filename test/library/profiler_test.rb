@@ -419,7 +419,7 @@ class ProfilerTest < Minitest::Test
     assert_equal "[[], 1973, 1973]\n", run_ruby(<<~RUBY, "--yjit", "--yjit-call-threshold=1")
       def fib(n) = n < 2 ? n : fib(n - 1) + fib(n - 2)
       fib(15)
-      abort "nothing was compiled" if RubyVM::YJIT.runtime_stats(:compiled_iseq_count).zero?
+      abort "nothing was compiled" if RubyVM::YJIT.runtime_stats[:compiled_iseq_count].zero?
       result = VMScope::Profiler.profile { fib(15) }
       p [ProfilerAccounts.errors(result), *["Object#fib", "Integer#<"].map { |name| result.entries.find { _1.name == name }.calls }]
     RUBY
