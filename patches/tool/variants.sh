@@ -8,7 +8,8 @@
 # shellcheck source=patches/tool/series.sh
 . "$(dirname "${BASH_SOURCE[0]}")/series.sh"
 
-origin_checksum() { essence "$patches/$1" | sha256sum | cut -c1-16; }
+# Of the message and the changed lines. Context is no part of the change.
+origin_checksum() { essence "$patches/$1" | sed '/^diff --git /,${/^[ @]/d}' | sha256sum | cut -c1-16; }
 
 # recorded_origin VARIANT: the checksum, or nothing.
 recorded_origin() {
