@@ -154,12 +154,13 @@ class ThreadTimeTest < RecorderTestCase
 
   def test_a_thread_that_vanishes_in_a_fork_stops_there
     assert_program <<~RUBY
+      from_before = blocked_thread { sleep }
       ThreadTime.enable
       idle = blocked_thread { sleep }
       before = ThreadTime.of(idle)
       in_child do
         time = assert_adds_up(ThreadTime.of(idle))
-        assert_operator time.wall, :>, before.wall
+        assert_operator [time, ThreadTime.of(from_before)].map(&:wall).min, :>, before.wall
         assert_equal [:sleep], ThreadTime.measure { sleep 0.01 }.blocked_by.keys
         assert_equal time, ThreadTime.of(idle)
         ThreadTime.disable

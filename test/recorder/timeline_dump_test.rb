@@ -77,6 +77,9 @@ class TimelineDumpTest < RecorderTestCase
         end.resume
       end
       assert_equal ["vanishes"], take_dump.threads.values.filter_map(&:name)
+
+      Timeline.stop
+      in_child { assert_raises(VMScope::Error) { take_dump } }
     RUBY
   end
 
@@ -103,6 +106,7 @@ class TimelineDumpTest < RecorderTestCase
       %w[KILL SEGV NOPE].each { |signal| assert_match signal, assert_raises(ArgumentError) { Timeline.start(signal:) }.message }
       refute Timeline.running?
       Timeline.start(signal: :USR2, path: "no/such/file")
+      assert_raises(ArgumentError) { Timeline.start(signal: "NOPE") }
       Process.kill(:USR2, $$)
       assert Timeline.running?
     RUBY

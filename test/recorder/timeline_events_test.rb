@@ -96,6 +96,15 @@ class TimelineEventsTest < RecorderTestCase
     RUBY
   end
 
+  def test_a_fiber_that_was_running_at_the_start
+    assert_program <<~RUBY
+      Timeline.start
+      earlier = Fiber.new { Timeline.stop }.tap(&:resume)
+      Fiber.new { Timeline.start; Fiber.yield }.tap(&:resume).resume
+      assert_equal 1, events(take_dump).select { _1.kind.start_with?("fiber") }.map(&:first).uniq.size, earlier
+    RUBY
+  end
+
   def test_spans_are_on_the_monotonic_clock
     assert_program <<~RUBY
       assert_equal 7, Timeline.span("not recorded") { 7 }

@@ -25,6 +25,7 @@ struct totals {
 struct account {
     struct totals totals;   /* up to `since` */
     unsigned int session;   /* of ThreadTime.enable; the rest means nothing in another */
+    unsigned int alive_in;  /* a session at whose start the thread was alive */
     enum bucket bucket, before_gc;
     uint64_t since;
     uint64_t forked_at;     /* the first fork after `since`, if it is greater */

@@ -207,9 +207,16 @@ accounting_ever_enabled(void)
     return last_session != 0;
 }
 
+static void
+note_alive(struct thread_record *record)
+{
+    record->account.alive_in = last_session + 1;
+}
+
 bool
 accounting_enable(void)
 {
+    thread_record_each_listed(note_alive); /* other threads can run in here */
     if (hook) return false;
 
     enabled_at = now_ns();
@@ -258,6 +265,7 @@ static void
 note_fork(struct thread_record *record, void *now)
 {
     atomic_store(&record->account_version, 0); /* its writer may be gone */
+    if (record->account.alive_in == last_session && record->account.session != last_session) open_idle_account(record);
     if (record->account.forked_at <= record->account.since) record->account.forked_at = *(uint64_t *)now;
 }
 

@@ -156,8 +156,10 @@ on_fiber_event(VALUE unused, rb_trace_arg_t *arg)
     const unsigned long depth = NUM2ULONG(rb_tracearg_fiber_depth(arg));
 
     if (depth < FIBER_IDS) {
-        if (kind == KIND_FIBER_CALL) record->fiber_ids[depth] = (uint32_t)(rb_tracearg_fiber(arg) / sizeof(VALUE));
-        ring_event(ring, kind, (unsigned int)depth, now_ns(), record->id, record->fiber_ids[depth]);
+        uint32_t *id = &record->fiber_ids[depth];
+        if (kind == KIND_FIBER_CALL || !*id) *id = (uint32_t)(rb_tracearg_fiber(arg) / sizeof(VALUE));
+        ring_event(ring, kind, (unsigned int)depth, now_ns(), record->id, *id);
+        if (kind == KIND_FIBER_RETURN) *id = 0;
     }
     else {
         ring_event_and_number(ring, kind, DETAIL_FLAG, now_ns(), record->id, 0, depth);
@@ -263,6 +265,12 @@ recording_running(void)
     return atomic_load_explicit(&current, memory_order_relaxed) != NULL;
 }
 
+static void
+forget_fibers(struct thread_record *record, void *unused)
+{
+    MEMZERO(record->fiber_ids, uint32_t, FIBER_IDS);
+}
+
 void
 recording_start(size_t max_bytes)
 {
@@ -270,6 +278,7 @@ recording_start(size_t max_bytes)
     if (!ring) rb_memerror();
 
     session++;
+    thread_record_each(forget_fibers, NULL);
     rb_add_event_hook2((rb_event_hook_func_t)(void (*)(void))on_fiber_event, RUBY_EVENT_FIBER_CALL | RUBY_EVENT_FIBER_RETURN, Qnil,
                        RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG);
     hook = rb_internal_thread_add_event_hook(on_thread_event, RUBY_INTERNAL_THREAD_EVENT_MASK | GC_THREAD_EVENTS, NULL);

@@ -6,6 +6,7 @@
 #include "timeline.h"
 #include "ruby/encoding.h"
 #include "ruby/thread.h"
+#include <pthread.h>
 
 /* Frozen Strings, which only the main Ractor sets. */
 static VALUE command = Qnil, stopped_dump = Qnil;
@@ -145,12 +146,19 @@ timeline_span(VALUE self, VALUE name)
     return rb_ensure(span_body, Qnil, span_end, (VALUE)&span);
 }
 
+static void
+after_fork_in_child(void)
+{
+    stopped_dump = Qnil;
+}
+
 void
 define_timeline(VALUE vmscope)
 {
     VALUE timeline = rb_define_module_under(vmscope, "Timeline"), singleton = rb_singleton_class(timeline);
 
     recording_init();
+    pthread_atfork(NULL, NULL, after_fork_in_child);
     rb_gc_register_address(&command);
     rb_gc_register_address(&stopped_dump);
 

@@ -12,7 +12,7 @@ module VMScope
     private_constant :SIZES
 
     class << self
-      # Returns false, and keeps the recording as it is, if there is one already.
+      # Returns false, and keeps the recording as it is, if there is one already. A signal still applies.
       def start(max_bytes: 16 << 20, signal: nil, path: "vmscope.%p.dump")
         unless max_bytes.is_a?(Integer) && SIZES.cover?(max_bytes)
           raise ArgumentError, "max_bytes must be from #{SIZES.begin} (64K) to 1G, not #{max_bytes.inspect}"
@@ -45,6 +45,7 @@ module VMScope
       private
 
       def trap_signal(signal, path)
+        SignalDump.new(signal, path).remove # a bad one must leave the earlier trap
         remove_trap
         @signal_dump = SignalDump.new(signal, path)
       end
