@@ -6,7 +6,7 @@ tool := patches/tool
 .NOTPARALLEL:
 .PHONY: build stock install dist test test-all test-spec btest test-clients stress bench apply export status \
   upstream check-patches check-each check-debug check-asan check-upstream check-submodule check-chroot \
-  check-install check-dist check-gc picture lint help
+  check-install check-dist check-gc picture check-balance check-probes lint help
 
 build: ## Build the work tree as build/bin/ruby, applying the series first if it has changed
 	@$(tool)/build
@@ -65,6 +65,12 @@ check-asan: ## Run the series' tests under AddressSanitizer
 
 check-gc: ## Run the GC's tests with GC_PROFILE_MORE_DETAIL, and with the modular GC
 	@$(tool)/check-gc
+
+check-balance: build ## See that generated programs have one return for each call [PROGRAMS= SEED=]
+	@$(tool)/check-balance
+
+check-probes: build ## The same for the USDT probes, through bpftrace (needs root) [PROGRAMS=]
+	@$(tool)/check-probes
 
 check-upstream: ## Run each fix's tests on another Ruby, to see whether it has the fault [UPSTREAM_RUBY=]
 	@$(tool)/check-upstream
