@@ -73,6 +73,24 @@ class RebaseTest < ToolingTest
     assert_includes box.read("patches/3.3.8/change-the-gc.patch"), "+sweep most\n"
   end
 
+  def test_a_variant_that_no_longer_fits_one_file_keeps_its_change_to_the_others
+    change_both = lambda do |ten|
+      box.git("reset", "--quiet", "--hard", "base")
+      box.commit("Change the VM", "vm.c" => box.read(box.src("vm.c")).sub("line 10\n", ten))
+      box.commit("Change the GC", "gc.c" => "collect more\n", "vm.c" => box.read(box.src("vm.c")).sub("line 12\n", "gc\n"))
+      assert_make "export"
+    end
+    change_both.call("line ten\n")
+    rebase_with_a_fix
+    change_both.call("line X\n")
+    FileUtils.rm_r(box.path("build/3.3.8"))
+
+    refute_make ["rebase", OTHER], "its change to vm.c no longer fits"
+    assert_equal "sweep more\n", box.read(OTHER_GC)
+    assert_includes box.read("build/3.3.8/src/vm.c"), "line X\nline 11\ngc\n"
+    assert_make "rebase", "check-patches", OTHER
+  end
+
   def test_a_new_shared_patch_is_taken_or_left_out
     rebase_with_a_fix
     box.commit("Add a file", "new.c" => "new\n")
