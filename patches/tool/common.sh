@@ -126,12 +126,17 @@ debian_mirror() {
   apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p
 }
 
+# remove_stale_instructions SOURCE: make writes these files anew beside the objects, but the compiler
+# would find the tarball's first.
+remove_stale_instructions() {
+  [[ ! $1/insns.def -nt $1/vm.inc ]] || rm -f "$1"/{insns,insns_info,optinsn,optunifs,vm,vmtc}.inc
+}
+
 # cruby_make FOLDER ARGUMENT...: CRuby's make. It is kept from downloading the bundled gems, which
 # are unpacked already, and from renewing revision.h, which would put the work tree's commit in
 # `ruby -v`: it leaves the header alone if .revision.time exists and REVISION_LATEST matches.
 cruby_make() {
-  # Make writes these anew beside the objects, but the compiler would find the tarball's first.
-  [[ ! $1/../src/insns.def -nt $1/../src/vm.inc ]] || rm -f "$1"/../src/{insns,insns_info,optinsn,optunifs,vm,vmtc}.inc
+  remove_stale_instructions "$1/../src"
   [[ -e $1/.revision.time ]] || touch -r "$1/../src/revision.h" "$1/.revision.time"
   make --no-print-directory -C "$1" -o prepare-gems REVISION_LATEST="$upstream_commit" "${@:2}"
 }

@@ -55,6 +55,15 @@ class DistTest < ToolingTest
     refute box.exist?(TARBALL)
   end
 
+  def test_the_release_s_instructions_are_kept_only_until_a_patch_changes_them
+    assert_runs "patches/tool/patched-source", box.outside("before")
+    assert_make "apply"
+    box.commit("Change an instruction", "insns.def" => "nop\n")
+    assert_make "export"
+    assert_runs "patches/tool/patched-source", box.outside("after")
+    assert_equal [true, false], %w[before after].map { File.exist?(box.outside("#{_1}/vm.inc")) }
+  end
+
   def test_a_patch_to_configure_ac_is_refused
     assert_make "apply"
     box.commit("Change configure", "configure.ac" => "AC_INIT\n")
