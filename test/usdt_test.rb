@@ -52,6 +52,21 @@ class UsdtTest < Minitest::Test
     assert_equal %w[slow parked], output.scan(/^\d+ ms Object#(\w+)$/).flatten
   end
 
+  # The Ractor keeps its GVL, so the call is the first that the tracer hears of its thread.
+  def test_slow_methods_of_a_busy_thread
+    output = example("slow_methods", "GO = true; busy.take", options: %w[-W0], setup: <<~RUBY)
+      def slow = sleep(0.02)
+      busy = Ractor.new do
+        Ractor.main.send(:running)
+        nil until Object.const_defined?(:GO)
+        slow
+      end
+      Ractor.receive
+    RUBY
+
+    assert_includes output.scan(/^\d+ ms Object#(\w+)$/).flatten, "slow"
+  end
+
   def test_allocations
     output = example("allocations", "make", setup: <<~'RUBY')
       eval(<<~'CODE', nil, "shop.rb", 1)
@@ -80,6 +95,16 @@ class UsdtTest < Minitest::Test
     assert_operator times.fetch("outer"), :>=, times.fetch("inner")
   end
 
+  def test_require_time_of_names_that_are_cut_alike
+    output = Dir.mktmpdir(["a long name", "x" * 64]) do |folder|
+      File.write(File.join(folder, "outer.rb"), "require \"\#{__dir__}/inner\"; sleep 0.02")
+      File.write(File.join(folder, "inner.rb"), "")
+      example("require_time", "require #{File.join(folder, "outer").dump}")
+    end
+
+    assert_operator Integer(output[/^@require_us\[.*\]: (\d+)$/, 1]), :>=, 20_000
+  end
+
   def test_the_page_names_every_example_and_every_probe
     page = File.read(File.join(ROOT, "docs/usdt.md"), encoding: "UTF-8")
     probes = File.read(File.join(ENV.fetch("VMSCOPE_SRC"), "probes.d")).scan(/^ *probe (?!insn)(\w+)/).flatten
@@ -95,6 +120,8 @@ class UsdtTest < Minitest::Test
   def traced
     yield
   rescue BPFTrace::Unavailable => e
+    raise if ENV.key?("TRACED_PROGRAMS")
+
     warn "#{self.class}: NO PROBE IS TESTED: #{e.message}"
     skip e.message
   end

@@ -32,12 +32,13 @@ def after_detaching(name, flag)
   script = %w[method cmethod].product(%w[entry return]).map { "usdt:*:ruby:#{_1.join("__")} { @fired = count(); }" }
   program = "puts before, nanoseconds(40, 1000); STDIN.gets; puts nanoseconds(2000, 50_000)"
   before, during, after = nil
-  BPFTrace.run(script.join("\n"), program, setup: HOT_LOOP, options: [flag]) do |ruby, detach|
+  output = BPFTrace.run(script.join("\n"), program, setup: HOT_LOOP, options: [flag]) do |ruby, detach|
     before, during = Array.new(2) { Float(ruby.gets) }
     detach.call
     ruby.puts
     after = Float(ruby.gets)
   end
+  abort "#{name}: the probes did not fire" if output[/^@fired: (\d+)/, 1].to_i < 1000
   verdict(after <= before * SLOWDOWN,
           format("%<name>s: %<before>.2f ns a turn before, %<during>.0f traced, %<after>.2f after: %<ratio>.3f, " \
                  "at most #{SLOWDOWN}", name:, before:, during:, after:, ratio: after / before))
