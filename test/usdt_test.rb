@@ -44,7 +44,8 @@ class UsdtTest < Minitest::Test
   end
 
   def test_slow_methods
-    output = example("slow_methods", "fiber = Fiber.new { parked }.tap(&:resume); slow rescue fiber.resume", setup: <<~RUBY)
+    program = "fiber = Fiber.new { parked }.tap(&:resume); slow rescue fiber.resume"
+    output = example("slow_methods", program, setup: <<~RUBY)
       def parked = Fiber.yield
       def slow = sleep(0.02) && raise
     RUBY
@@ -68,12 +69,12 @@ class UsdtTest < Minitest::Test
   end
 
   def test_allocations
-    output = example("allocations", "make", setup: <<~'RUBY')
+    output = example("allocations", "make", setup: <<~RUBY)
       eval(<<~'CODE', nil, "shop.rb", 1)
         def make = 100.times.map do |i|
           text = :item.name.dup
           list = [text, i]
-          { list => Object.new }
+          { list:, object: Object.new }
         end
       CODE
     RUBY

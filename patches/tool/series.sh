@@ -57,9 +57,8 @@ read_series() {
 # Whether the series of any base lists the patch NAME.
 in_some_series() {
   local file
-  for file in "$patches"/[0-9]*/upstream; do
-    [[ -f ${file%/*}/series ]] || continue
-    ! grep -qxF -- "$1" < <(entries "${file%/*}/series") || return 0
+  for file in "$patches"/[0-9]*/series; do
+    ! grep -qxF -- "$1" < <(entries "$file") || return 0
   done
   return 1
 }

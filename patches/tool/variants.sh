@@ -22,14 +22,14 @@ is_stale() { [[ $1 == */* && -f $patches/${1##*/} && $(recorded_origin "$1") != 
 
 is_left_out() { [[ -f $patches/$base/left-out ]] && grep -qxF -- "${1##*/}" < <(entries "$patches/$base/left-out"); }
 
-# write_origins [all]: for the variants in $listed. One that has a checksum keeps it, without `all`.
+# write_origins all|new: for the variants in $listed. With `new`, one that has a checksum keeps it.
 write_origins() {
   local name checksum
   echo "# Written by the tools: each variant's shared patch, as it was. See docs/bases.md." >"$scratch/origins"
   for name in "${listed[@]}"; do
     [[ $name == "$base"/* && -f $patches/${name##*/} ]] || continue
     checksum=$(recorded_origin "$name")
-    [[ -n $checksum && ${1:-} != all ]] || checksum=$(origin_checksum "${name##*/}")
+    [[ -n $checksum && $1 == new ]] || checksum=$(origin_checksum "${name##*/}")
     echo "$checksum ${name##*/}"
   done >>"$scratch/origins"
   mv "$scratch/origins" "$patches/$base/origins"

@@ -7,7 +7,8 @@ module Balance
   # Runs programs in a Ruby that bpftrace is attached to, and keeps the shadow stacks from its probes alone.
   class ProbeTrial
     PROBES = {
-      method__entry: %i[str str], method__return: %i[str str], cmethod__entry: %i[str str], cmethod__return: %i[str str],
+      method__entry: %i[str str], method__return: %i[str str],
+      cmethod__entry: %i[str str], cmethod__return: %i[str str],
       fiber__call: %i[int int str], fiber__return: %i[int int str],
       thread__started: %i[int], thread__resumed: %i[int], thread__exited: %i[int], raise: %i[str]
     }.freeze

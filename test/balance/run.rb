@@ -18,7 +18,8 @@ end
 
 # Returns the programs, calls and failures of a batch. One that crashes has failed as a whole.
 def run_batch(flags, seeds)
-  output, status = Open3.capture2e(RbConfig.ruby, *flags, File.join(__dir__, "batch.rb"), *[seeds.first, seeds.size].map(&:to_s))
+  batch = [File.join(__dir__, "batch.rb"), seeds.first.to_s, seeds.size.to_s]
+  output, status = Open3.capture2e(RbConfig.ruby, *flags, *batch)
   warn "#{output}SEED=#{seeds.first} PROGRAMS=#{seeds.size} with #{flags.first}: #{status}" unless status.success?
   output.match(/^(\d+) programs, (\d+) calls, (\d+) failed\n\z/)&.captures&.map(&:to_i) || [seeds.size, 0, seeds.size]
 end

@@ -128,7 +128,8 @@ class DebuggerFibersTest < Minitest::Test
   end
 
   def test_a_breakpoint_in_a_fiber_stops_next_and_ends_it
-    assert_steps SIMPLE, "at 10, break 3, next > 3, finish > 11, break 8, next > 12, next > 13, next > 8, continue > exit"
+    assert_steps SIMPLE,
+                 "at 10, break 3, next > 3, finish > 11, break 8, next > 12, next > 13, next > 8, continue > exit"
   end
 
   def test_other_kinds_of_breakpoint_stop_in_a_fiber

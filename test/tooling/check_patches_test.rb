@@ -24,7 +24,7 @@ class CheckPatchesTest < ToolingTest
     wrong_context: ["does not apply", PATCH, " line 13\n", " line thirteen\n"],
     an_offset: ["not as export would write it", PATCH, "@@ -7,7 +7,7 @@", "@@ -5,7 +5,7 @@"],
     a_signature: ["not as export would write it", PATCH, /\z/, "-- \n2.39.5\n"],
-    a_name_unlike_the_subject: ["gives alter-the-vm.patch", PATCH, "Change the VM", "Alter the VM"],
+    a_name_unlike_the_subject: ["should be alter-the-vm.patch", PATCH, "Change the VM", "Alter the VM"],
     a_generated_file: ["changes a generated file:\n  vm.inc", PATCH, "vm.c", "vm.inc"],
     the_projects_name: ["mentions vmscope", PATCH, "+line ten", "+for VMScope"],
     a_file_that_is_no_patch: ["does not apply", PATCH, /.+/m, "text\n"]

@@ -61,7 +61,7 @@ class DistTest < ToolingTest
     box.commit("Change an instruction", "insns.def" => "nop\n")
     assert_make "export"
     assert_runs "patches/tool/patched-source", box.outside("after")
-    assert_equal [true, false], %w[before after].map { File.exist?(box.outside("#{_1}/vm.inc")) }
+    assert_equal([true, false], %w[before after].map { File.exist?(box.outside("#{_1}/vm.inc")) })
   end
 
   def test_a_patch_to_configure_ac_is_refused

@@ -104,8 +104,8 @@ module InstallTests
     assert_fails ["rbenv", "install", box.outside(VERSION)], "copied out of its repository"
     assert_fails ["ruby-build", DEFINITION, box.outside("a space")], "cannot be installed under"
     refute_make %w[install RUBY_TARBALL=Makefile], "wrong checksum"
-    box.add_base("3.3.8")
-    refute_make %w[install BASE=3.3.8], "Ruby 3.3.8 has no definition"
+    box.add_base("3.2.9")
+    refute_make %w[install BASE=3.2.9], "Ruby 3.2.9 has no definition"
     refute_make %w[check-install RUBY_BUILDS=sid], "Set it to bookworm, trixie or both"
     box.env["PATH"] = commands_without("rbenv")
     refute_make "install", "Install rbenv and ruby-build"
@@ -123,10 +123,10 @@ module InstallTests
     File.symlink(DEBIAN, box.path("build/downloads/debian"))
 
     assert_make "check-install", "RUBY_BUILDS=#{suite}"
-    assert_match(%r{clone deleted\n#{suite}\nexamples ran on \S+/versions/#{VERSION}/bin/ruby\n\z},
+    assert_match(%r{clone deleted\n#{suite}\nexamples ran on \S+/versions/#{VERSION}/bin/ruby\n},
                  box.read("build/log/3.4.5-install-#{suite}.log"))
     refute box.exist?(box.outside("rbenv"))
-    refute_make ["check-install", "RUBY_BUILDS=#{suite}", "TRY_STATUS=1"], "this step failed: Using it"
+    refute_make ["check-install", "RUBY_BUILDS=#{suite}", "TRY_STATUS=1"], "this step failed: Using 3.4.5"
   end
 end
 

@@ -77,7 +77,8 @@ class RebaseTest < ToolingTest
     change_both = lambda do |ten|
       box.git("reset", "--quiet", "--hard", "base")
       box.commit("Change the VM", "vm.c" => box.read(box.src("vm.c")).sub("line 10\n", ten))
-      box.commit("Change the GC", "gc.c" => "collect more\n", "vm.c" => box.read(box.src("vm.c")).sub("line 12\n", "gc\n"))
+      vm = box.read(box.src("vm.c")).sub("line 12\n", "gc\n")
+      box.commit("Change the GC", "gc.c" => "collect more\n", "vm.c" => vm)
       assert_make "export"
     end
     change_both.call("line ten\n")
@@ -101,7 +102,8 @@ class RebaseTest < ToolingTest
     refute_make ["rebase", OTHER], "change-the-gc-again.patch needs a hand"
     box.write("patches/3.3.8/left-out", "change-the-gc-again.patch # not needed\r\n")
     assert_make "rebase", OTHER
-    assert_equal ["#{SERIES}add-a-file.patch\n", "sweep more\n"], ["patches/3.3.8/series", OTHER_GC].map { box.read(_1) }
+    assert_equal "#{SERIES}add-a-file.patch\n", box.read("patches/3.3.8/series")
+    assert_equal "sweep more\n", box.read(OTHER_GC)
     assert_make "check-patches"
   end
 
@@ -110,9 +112,11 @@ class RebaseTest < ToolingTest
     shared = box.patches
     box.write("build/3.3.8/src/own.c", "own\n")
     refute_make ["rebase", OTHER], "holds work that patches/ does not"
-    [%w[add own.c], ["commit", "--quiet", "--message=Mend this base alone"]].each { box.git(*_1, dir: box.path("build/3.3.8/src")) }
+    box.git("add", "own.c", dir: box.path("build/3.3.8/src"))
+    box.git("commit", "--quiet", "--message=Mend this base alone", dir: box.path("build/3.3.8/src"))
     assert_make "export", "rebase", "check-patches", OTHER
-    assert_equal ["#{SERIES}3.3.8/mend-this-base-alone.patch\n", shared], [box.read("patches/3.3.8/series"), box.patches]
+    assert_equal "#{SERIES}3.3.8/mend-this-base-alone.patch\n", box.read("patches/3.3.8/series")
+    assert_equal shared, box.patches
   end
 
   def test_a_copy_of_a_shared_patch_is_refused

@@ -43,7 +43,7 @@ class SeriesTest < ToolingTest
 
     box.commit("Add more", "more.c" => "more\n")
     assert_make "export"
-    assert_equal ["# Fixes", "change-the-gc.patch # first", "", "# Features", "  change-the-vm.patch",
+    assert_equal ["# Fixes", "change-the-gc.patch # first", "", "# Features", "change-the-vm.patch",
                   "add-more.patch"], box.series
   end
 

@@ -7,7 +7,7 @@ module ToyFiles
   def add_toy_library
     write("ext/vmscope/extconf.rb", "")
     write("ext/vmscope/lib/vmscope.rb", "the library\n")
-    script("ext/vmscope/bin/vmscope", '[ "$1" != "${TOY_BROKEN:-}" ]')
+    script("ext/vmscope/bin/vmscope", '[ "$1" != "${TOY_BROKEN:-}" ] && { [ "$1" != report ] || echo "ruby 3.4.5"; }')
   end
 
   def pack_toy

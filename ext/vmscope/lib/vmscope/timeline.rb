@@ -39,7 +39,7 @@ module VMScope
         WholeFile.replace(target) { |file| file.write(bytes) }
         name
       rescue SystemCallError => e
-        raise SystemCallError.new(name, e.errno), cause: nil # and not the temporary file's name
+        raise SystemCallError.new(name.to_s, e.errno), cause: nil # and not the temporary file's name
       end
 
       private

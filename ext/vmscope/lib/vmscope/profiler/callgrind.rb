@@ -38,10 +38,11 @@ module VMScope
       def write_function(entry, callees, suffix)
         @io.write("\nfl=#{file(entry)}\nfn=#{function(entry, suffix)}\n",
                   "#{line(entry)} #{entry.exclusive_ns} #{entry.gvl_wait_ns} #{entry.gc_ns}\n")
-        callees&.each do |callee, (calls, *costs)|
+        callees&.each do |callee, figures|
+          calls, *costs = figures
           # With no calls, as where a fiber was only resumed, the cost would be read as the caller's own.
           @io.write("cfi=#{file(callee)}\ncfn=#{function(callee, suffix)}\n",
-                    "calls=#{[calls, 1].max} #{line(callee)}\n#{line(entry)} #{costs.join(" ")}\n")
+                    "calls=#{[calls.to_i, 1].max} #{line(callee)}\n#{line(entry)} #{costs.join(" ")}\n")
         end
       end
 

@@ -18,7 +18,8 @@ module VMScope
       end
 
       def self.nanoseconds(option, seconds)
-        return (seconds.to_r * 1_000_000_000).to_i if seconds.is_a?(Numeric) && (0...Float::INFINITY).cover?(seconds)
+        valid = seconds.is_a?(Numeric) && (0...Float::INFINITY).cover?(seconds)
+        return (Rational(seconds) * 1_000_000_000).to_i if valid
 
         raise ArgumentError, "#{option} must be a number of seconds, zero or more, not #{seconds.inspect}"
       end
