@@ -28,7 +28,7 @@ build=$root/build
 
 default_base=3.4.5
 base=${BASE:-$default_base}
-[[ $base == [0-9]* && -f $patches/$base/upstream ]] ||
+[[ $base == [0-9]* && $base != */* && -f $patches/$base/upstream ]] ||
   die "there is no base '$base'" "Set BASE to a version that has a folder in patches/, such as $default_base."
 # shellcheck source=patches/3.4.5/upstream
 . "$patches/$base/upstream"

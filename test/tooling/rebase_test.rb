@@ -73,6 +73,48 @@ class RebaseTest < ToolingTest
     assert_includes box.read("patches/3.3.8/change-the-gc.patch"), "+sweep most\n"
   end
 
+  def test_a_variant_falls_behind_when_a_changed_line_moves
+    rebase_with_a_fix
+    box.write(box.src("gc.c"), "collect\nmore\n")
+    amend_the_shared_gc_patch("--no-edit")
+    refute_make ["rebase", OTHER], "its shared patch has changed"
+    assert_make "rebase", "check-patches", OTHER
+    box.write(box.src("gc.c"), "more\ncollect\n")
+    amend_the_shared_gc_patch("--no-edit")
+    refute_make "check-patches", "has changed since its variant was made"
+  end
+
+  def test_a_variant_follows_the_shared_message_unless_it_has_its_own
+    rebase_with_a_fix
+    amend_the_shared_gc_patch("--message=Change the GC\n\nA reason.")
+    assert_make "rebase", "check-patches", OTHER
+    assert_includes box.read("patches/3.3.8/change-the-gc.patch"), "A reason."
+
+    box.git("commit", "--quiet", "--amend", "--message=Change the GC\n\nIts own.", dir: box.path("build/3.3.8/src"))
+    assert_make "export", OTHER
+    amend_the_shared_gc_patch("--message=Change the GC\n\nA better reason.")
+    refute_make ["rebase", OTHER], "The shared patch's message has changed"
+    assert_make "rebase", "check-patches", OTHER
+    assert_includes box.read("patches/3.3.8/change-the-gc.patch"), "Its own."
+  end
+
+  def test_a_variant_goes_with_its_shared_patch
+    rebase_with_a_fix
+    box.git("reset", "--quiet", "--hard", "HEAD^")
+    assert_make "export"
+    assert_make "export", OTHER
+    refute_make "check-patches", "change-the-gc.patch is no longer in the series of 3.4.5"
+    assert_includes assert_make("rebase", "check-patches", OTHER), "Dropping 3.3.8/change-the-gc.patch"
+  end
+
+  def test_a_wrong_name_among_those_left_out
+    rebase_with_a_fix
+    box.write("patches/3.3.8/left-out", "nothing.patch\n")
+    refute_make "check-patches", "nothing.patch, which is no shared patch"
+    box.write("patches/3.3.8/left-out", "change-the-gc.patch\n")
+    refute_make "check-patches", "both listed and left out"
+  end
+
   def test_a_variant_that_no_longer_fits_one_file_keeps_its_change_to_the_others
     change_both = lambda do |ten|
       box.git("reset", "--quiet", "--hard", "base")
@@ -114,8 +156,10 @@ class RebaseTest < ToolingTest
     refute_make ["rebase", OTHER], "holds work that patches/ does not"
     box.git("add", "own.c", dir: box.path("build/3.3.8/src"))
     box.git("commit", "--quiet", "--message=Mend this base alone", dir: box.path("build/3.3.8/src"))
-    assert_make "export", "rebase", "check-patches", OTHER
-    assert_equal "#{SERIES}3.3.8/mend-this-base-alone.patch\n", box.read("patches/3.3.8/series")
+    assert_make "export", OTHER
+    box.edit("patches/3.3.8/series") { _1.sub("alone.patch", "alone.patch # asan") }
+    assert_make "rebase", "check-patches", OTHER
+    assert_equal "#{SERIES}3.3.8/mend-this-base-alone.patch # asan\n", box.read("patches/3.3.8/series")
     assert_equal shared, box.patches
   end
 
@@ -147,5 +191,6 @@ class RebaseTest < ToolingTest
 
   def test_the_default_base_follows_none
     refute_make "rebase", "3.4.5 is the default base"
+    refute_make ["rebase", "#{OTHER}/"], "there is no base '3.3.8/'"
   end
 end
