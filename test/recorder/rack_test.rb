@@ -94,6 +94,19 @@ class RackTest < RecorderTestCase
     RUBY
   end
 
+  def test_server_timing_is_in_milliseconds
+    assert_program <<~'RUBY'
+      assert_equal "running;dur=0.000, gc;dur=0.001, gvl_wait;dur=101.310, blocked;dur=9223372036854.776",
+                   VMScope.module_eval("Request").server_timing(499, 500, 101_309_999, 1 << 63)
+
+      header = stack(server_timing: true) { sleep 0.01; [200, {}, []] }.call(request = env)[1].fetch("server-timing")
+      assert_equal 4, header.scan(";dur=").size
+      header.scan(/(\w+);dur=([\d.]+)/) do |name, ms|
+        assert_in_delta request.fetch("vmscope.time").public_send(name) / 1e6, Float(ms), 0.00051
+      end
+    RUBY
+  end
+
   def test_a_callback_that_fails_does_not_fail_the_request
     assert_program <<~RUBY
       stack(name: proc { :carts }).call(env)

@@ -73,6 +73,30 @@ class TimelineEventsTest < RecorderTestCase
     RUBY
   end
 
+  # New code takes the addresses of dead code, on the same line, while the GC runs in steps.
+  def test_locations_through_incremental_marking
+    assert_program <<~'RUBY'
+      Timeline.start
+      run = ->(file) { Timeline.span(file) { eval("sleep 0.001", nil, file) } }
+      5.times do |round|
+        GC.start(immediate_mark: false, immediate_sweep: false)
+        200.times do |i|
+          GC.disable if i == 50 # ends the run, and starts no other
+          run.call("file#{round}-#{i}.rb")
+        end
+        GC.enable
+      end
+      dump = take_dump
+      file = nil
+      pairs = events(dump).filter_map do |event|
+        file = dump.span_name(event.first) if event.kind == :span_begin
+        [file, dump.location(event.second).first.path] if event.kind == :suspended && event.first == :sleep && event.second > 0
+      end
+      assert_operator pairs.size, :>, 500
+      assert_empty pairs.reject { |expected, found| expected == found }.first(3)
+    RUBY
+  end
+
   def test_gc_pauses
     assert_program <<~RUBY
       GC.disable

@@ -4,12 +4,23 @@
 
 #define MAX_PATH_BYTES 512
 
-static _Atomic uint64_t gc_steps;
+/* A frame that has been on a stack is freed or moved only after the next end of marking. */
+static _Atomic uint64_t gc_phase;
+static VALUE sym_state, sym_marking;
 
 void
-location_forget_frames(void)
+location_init(void)
 {
-    atomic_fetch_add_explicit(&gc_steps, 1, memory_order_relaxed);
+    sym_state = ID2SYM(rb_intern("state"));
+    sym_marking = ID2SYM(rb_intern("marking"));
+}
+
+void
+location_after_gc_step(void)
+{
+    const bool marking = rb_gc_latest_gc_info(sym_state) == sym_marking;
+
+    atomic_store_explicit(&gc_phase, (uint64_t)rb_gc_count() << 1 | marking, memory_order_relaxed);
 }
 
 ref_t
@@ -67,7 +78,7 @@ location_here(struct ring *ring, int limit)
     /* That gives no line for a top frame that YJIT has run, as it can be asked at any moment. */
     if (lines[0] == 0 && !NIL_P(rb_profile_frame_path(frames[0]))) lines[0] = rb_sourceline();
 
-    uint64_t key = mix(1, atomic_load_explicit(&gc_steps, memory_order_relaxed));
+    uint64_t key = mix(1, atomic_load_explicit(&gc_phase, memory_order_relaxed));
     for (int i = 0; i < count; i++) key = mix(mix(key, frames[i]), (uint64_t)lines[i]);
 
     uint64_t index = ring_recall(ring, key);

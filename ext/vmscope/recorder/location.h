@@ -12,11 +12,13 @@ struct frame {
     uint32_t line;
 };
 
+void location_init(void);
+
 /* Defines the current thread's innermost frames.  A callback for SUSPENDED, RESUMED or GC_ENTER may call it. */
 ref_t location_here(struct ring *ring, int limit);
 
 /* To be called after each step of the GC, which can free or move the frames. */
-void location_forget_frames(void);
+void location_after_gc_step(void);
 
 /* Defines the start of a String, or gives 0 for nil. */
 ref_t define_name(struct ring *ring, VALUE name);

@@ -118,7 +118,7 @@ on_rare_event(struct ring *ring, struct thread_record *record, rb_event_flag_t e
         ring_event(ring, KIND_GC_ENTER, 0, now, record->id, location_here(ring, MAX_FRAMES));
         break;
       case RUBY_INTERNAL_THREAD_EVENT_GC_EXIT:
-        location_forget_frames();
+        location_after_gc_step();
         ring_event(ring, KIND_GC_EXIT, RTEST(rb_gc_latest_gc_info(sym_major_by)), now, record->id, (uint32_t)rb_gc_count());
         break;
       default:
@@ -310,6 +310,7 @@ after_fork_in_child(void)
 void
 recording_init(void)
 {
+    location_init();
     sym_major_by = ID2SYM(rb_intern("major_by"));
     rb_gc_latest_gc_info(sym_major_by); /* its first call allocates */
     pthread_atfork(NULL, NULL, after_fork_in_child);

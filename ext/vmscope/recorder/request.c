@@ -139,5 +139,6 @@ define_request(VALUE vmscope)
     rb_define_singleton_method(request, "start", request_start, 2);
     rb_define_method(request, "time", request_time, 0);
     rb_define_method(request, "finish", request_finish, 0);
+    define_server_timing(request);
     rb_funcall(vmscope, rb_intern("private_constant"), 1, ID2SYM(rb_intern("Request")));
 }

@@ -1,8 +1,9 @@
 /* VMScope::ThreadTime: the accounts, as Ruby sees them. */
 #include "recorder.h"
 #include "thread_time.h"
+#include "ruby/ractor.h"
 
-static VALUE cThreadTime;
+static VALUE cThreadTime, never_blocked;
 static VALUE reason_symbols[REASON_COUNT];
 
 void
@@ -26,6 +27,8 @@ totals_blocked(const struct totals *totals)
 static VALUE
 blocked_by(const struct totals *totals)
 {
+    if (!totals_blocked(totals)) return never_blocked;
+
     VALUE hash = rb_hash_new();
 
     for (int reason = 1; reason < REASON_COUNT; reason++) {
@@ -109,6 +112,9 @@ define_thread_time(VALUE vmscope)
     for (int reason = 1; reason < REASON_COUNT; reason++) {
         reason_symbols[reason] = ID2SYM(rb_intern(rb_internal_thread_reason_name(reason)));
     }
+
+    never_blocked = rb_ractor_make_shareable(rb_hash_new());
+    rb_gc_register_mark_object(never_blocked);
 
     cThreadTime = rb_data_define(rb_path2class("Data"), TOTALS_MEMBERS, NULL);
     rb_gc_register_mark_object(cThreadTime);
