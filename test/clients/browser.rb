@@ -65,8 +65,9 @@ class Browser
   end
 
   # Scrolls to the first matching element that has this text, and gives its place in the window.
+  # It settles, because the redrawing after a scroll or the first layout hides a tip.
   def box(selector, text = "")
-    evaluate(<<~JS)
+    evaluate(<<~JS).tap { settle }
       {
         const found = [...document.querySelectorAll(#{selector.to_json})].find(e => e.textContent.includes(#{text.to_json}));
         found.scrollIntoView({ block: "nearest" });

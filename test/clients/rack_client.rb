@@ -60,7 +60,7 @@ class RackClient < ClientTest
   def serve_and_dump(**)
     config = write("config.ru", "require #{File.join(__dir__, "rack/shop").dump}\n#{APP}")
     log = PumaServer.run(config, chdir: @folder, **) do |server|
-      assert_match(/\Arunning;dur=[\d.]+, gc;dur=/, server.get("/cart").tap(&:value)["server-timing"])
+      assert_match(/\Arunning;dur=[\d.]+, gc;dur=/, server.get("/checkout").tap(&:value)["server-timing"])
       server.get("/sales").value
       server.wait_for { server.log.include?("wrote") && server.log.scan(/^time: /).size == 2 }
       server.log
@@ -70,9 +70,10 @@ class RackClient < ClientTest
     assert_dumped(times.fetch("/sales").first)
   end
 
+  # Not /cart: an M:N thread whose short sleep is over before it has suspended keeps the GVL.
   def assert_breakdowns(times)
     times.each_value { |time| assert_equal time["wall"], time.values_at("running", "gc", "gvl_wait", "blocked").sum }
-    assert_operator times.dig("/cart", "blocked_by", "sleep"), :>=, 1_000_000
+    assert_operator times.dig("/checkout", "blocked_by", "sleep"), :>=, 1_000_000
     assert_operator times.dig("/sales", "running"), :>=, 200_000_000
   end
 
