@@ -6,6 +6,15 @@
 require_relative "browser"
 require_relative "puma_scenario"
 require "vmscope"
+require "zlib"
+
+# Replaces texts in a page and in its data, which is compressed and in Base64.
+def reword(page, texts)
+  pattern = Regexp.union(texts.keys)
+  page.gsub(pattern, texts).sub(%r{id="data"[^>]*>\K[\w+/=]+}) do |packed|
+    [Zlib::Deflate.deflate(Zlib::Inflate.inflate(packed.unpack1("m0")).gsub(pattern, texts))].pack("m0")
+  end
+end
 
 Dir.mktmpdir do |folder|
   dump = PumaScenario.record("cpu", "#{folder}/puma.dump")
@@ -14,8 +23,7 @@ Dir.mktmpdir do |folder|
 
   # The picture does not show where the repository lies.
   local = { VMScope::Dump.load(dump).command => "puma shop.ru", "#{File.dirname(PumaScenario::APP)}/" => "" }
-  local.merge!(local.transform_keys { |text| text.gsub("/", "\\/") }) # as the page's JSON has them
-  File.write("#{folder}/report.html", File.read("#{folder}/report.html").gsub(Regexp.union(local.keys), local))
+  File.write("#{folder}/report.html", reword(File.read("#{folder}/report.html"), local))
 
   browser = Browser.new
   begin
