@@ -36,10 +36,13 @@ module Balance
 
     private
 
-    # The programs run once beforehand, for YJIT to compile them. With no GC, no address is used twice.
+    # The programs run once beforehand, for YJIT to compile them. Those with a /.../o do not: if a fiber
+    # stays parked inside it, the next run waits for ever, as on stock. With no GC, no address is used twice.
     def setup = <<~RUBY
       require #{File.join(__dir__, "program").dump}
-      programs = (#{@seeds}).map { Balance::Program.generate(_1) }.each(&:run)
+      programs = (#{@seeds}).map do |seed|
+        Balance::Program.generate(seed).tap { _1.run unless Balance::Program.source(seed).include?("}/o") }
+      end
       raises = 0
       TracePoint.trace(:raise) { |point| raises += 1 unless SystemStackError === point.raised_exception }
       GC.disable
