@@ -15,12 +15,12 @@ class TimelineEventsTest < RecorderTestCase
         wait.release.call(thread)
         thread.join
       end
-      named_thread("joiner") { named_thread("joined") { sleep 0.01 }.join }.join
+      named_thread("joiner") { named_thread("joined") { release_gvl }.join }.join
       named_thread("native") { Zlib.deflate("." * 100_000) }.join
 
       dump = take_dump
       expected = waits.to_h { [_1.name.to_s, [_1.reason, _1.woken ? "main" : nil]] }
-      expected.merge("joiner" => [:join, "joined"], "joined" => [:sleep, nil], "native" => [:native, nil]).each do |name, (reason, waker)|
+      expected.merge("joiner" => [:join, "joined"], "joined" => [:io, nil], "native" => [:native, nil]).each do |name, (reason, waker)|
         assert_equal [reason, :exit], events(dump, :suspended, thread: name).map(&:first).uniq - [:preempted], name
         assert_equal [waker].compact, events(dump, :ready, thread: name).filter_map { dump.threads[_1.first]&.name }, name
       end
@@ -49,10 +49,13 @@ class TimelineEventsTest < RecorderTestCase
 
   def test_where_a_thread_blocked_for_long
     assert_program <<~RUBY
-      def nap = sleep(0.002)
+      def nap = sleep
       def deep(depth) = depth.zero? ? nap : deep(depth - 1)
       Timeline.start
-      named_thread("alone") { Thread.pass until Thread.main.stop?; deep(5); 100.times { release_gvl } }.join
+      alone = named_thread("alone") { Thread.pass until Thread.main.stop?; deep(5); 100.times { release_gvl } }
+      sleep 0.01 until alone.stop?
+      sleep 0.002
+      alone.wakeup.join
       dump = take_dump
       by_reason = events(dump, :suspended, thread: "alone").group_by(&:first).transform_values { _1.map(&:second) }
       assert_equal [1, *[2] * 6, 4], dump.location(by_reason[:sleep].first).map(&:line).first(8)
