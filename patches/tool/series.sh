@@ -63,6 +63,12 @@ in_some_series() {
   return 1
 }
 
+remove_if_unlisted() {
+  [[ ! -f $patches/$1 ]] || in_some_series "$1" && return
+  rm "$patches/$1"
+  echo "removed  patches/$1"
+}
+
 # digest FOLDER [NAME...]: one checksum of these patches' names, order and contents.
 digest() { (cd "$1" && sha256sum -- /dev/null "${@:2}") | sha256sum; }
 

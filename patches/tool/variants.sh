@@ -1,8 +1,9 @@
 # shellcheck shell=bash
 # Sourced by the tools that keep a base's variants in step with the shared patches.
 #
-# patches/BASE/origins has a line "MESSAGE-CHANGE NAME" for each variant in that folder: checksums of the
-# shared patch as it was when the variant was last brought up to date.
+# patches/BASE/origins has a line "MESSAGE-CHANGE NAME VARIANT PART PATH..." for each variant in that folder,
+# from when it was last up to date. The PATHs are the files that it changes in its own way. The checksums are
+# of the shared patch's MESSAGE and CHANGE, of the VARIANT's change, and of the shared patch's PART in the PATHs.
 # patches/BASE/left-out names the shared patches that the base does without.
 
 # shellcheck source=patches/tool/series.sh
@@ -11,17 +12,51 @@
 message_checksum() { sed '/^diff --git /,$d' "$patches/$1" | sha256sum | cut -c1-8; }
 
 # Of the changed lines and their places: in which function, and how far apart. The context's text is no part of it.
-change_checksum() {
-  sed -nE '/^diff --git /,${/^index /d; s/^@@ [^@]+@@/@@/; s/^ .*//; p}' "$patches/$1" | sha256sum | cut -c1-16
+diff_checksum() { sed -E '/^index /d; s/^@@ [^@]+@@/@@/; s/^ .*//' | sha256sum | cut -c1-16; }
+
+change_checksum() { sed -n '/^diff --git /,$p' "$patches/$1" | diff_checksum; }
+
+# Where this base has the code of the origin's file.
+path_here() {
+  local path=
+  [[ ! -f $patches/$base/moved ]] || path=$(entries "$patches/$base/moved" | awk -v path="$1" '$1 == path { print $2 }')
+  echo "${path:-$1}"
+}
+
+# changed_paths NAME: a line "PATH HERE" for each file of the patch, with its name in this base.
+changed_paths() {
+  local path
+  while read -r path; do
+    if [[ $1 == */* ]]; then echo "$path $path"; else echo "$path $(path_here "$path")"; fi
+  done < <(awk '/^diff --git / { print substr($4, 3) }' "$patches/$1")
+}
+
+# part_checksum NAME HERE...: of what the patch does to these files. A function is known by its name alone.
+part_checksum() {
+  changed_paths "$1" | awk -v files=" ${*:2} " '
+    NR == FNR { here[$1] = $2; next }
+    /^diff --git / { wanted = index(files, " " here[substr($4, 3)] " "); header = 1 }
+    /^@@ / { header = 0; sub(/\(.*/, "") }
+    wanted && (!header || / mode /)' - "$patches/$1" | diff_checksum
+}
+
+# differing_paths VARIANT: the files that it changes otherwise than its shared patch does.
+differing_paths() {
+  local here
+  { changed_paths "$1" && changed_paths "${1##*/}"; } | cut -d' ' -f2 | LC_ALL=C sort --unique | while read -r here; do
+    [[ $(part_checksum "${1##*/}" "$here") == "$(part_checksum "$1" "$here")" ]] || echo "$here"
+  done
 }
 
 origin_checksum() { echo "$(message_checksum "$1")-$(change_checksum "$1")"; }
 
-# recorded_origin VARIANT: the checksum, or nothing.
-recorded_origin() {
+# origin_line VARIANT: its line in origins, or nothing.
+origin_line() {
   local file=$patches/${1%/*}/origins
-  [[ ! -f $file ]] || entries "$file" | awk -v name="${1##*/}" '$2 == name { print $1 }'
+  [[ ! -f $file ]] || entries "$file" | awk -v name="${1##*/}" '$2 == name'
 }
+
+recorded_origin() { origin_line "$1" | awk '{ print $1 }'; }
 
 # is_stale NAME: whether it is a variant whose shared patch has changed since.
 is_stale() { [[ $1 == */* && -f $patches/${1##*/} && $(recorded_origin "$1") != "$(origin_checksum "${1##*/}")" ]]; }
@@ -33,18 +68,20 @@ is_shared() { grep -qxF -- "${1##*/}" < <(entries "$patches/$default_base/series
 
 is_left_out() { [[ -f $patches/$base/left-out ]] && grep -qxF -- "${1##*/}" < <(entries "$patches/$base/left-out"); }
 
-# write_origins all|new: for the variants in $listed. With `new`, one that has a checksum keeps it.
+# write_origins all|new: for the variants in $listed. With `new`, one that has fallen behind stays so.
 write_origins() {
-  local name checksum
+  local name shared line own
   echo "# Written by the tools: each variant's shared patch, as it was. See docs/bases.md." >"$scratch/origins"
   for name in "${listed[@]}"; do
     [[ $name == "$base"/* ]] || continue
-    checksum=$(recorded_origin "$name")
-    if [[ -z $checksum || $1 == all ]]; then
-      [[ -f $patches/${name##*/} ]] || continue
-      checksum=$(origin_checksum "${name##*/}")
+    shared=${name##*/} line=$(origin_line "$name")
+    if [[ $1 == new && -n $line ]] &&
+      { [[ $line == *"$shared $(change_checksum "$name") "* || ! -f $patches/$shared ]] || is_stale "$name"; }; then
+      echo "$line"
+    elif [[ -f $patches/$shared ]]; then
+      mapfile -t own < <(differing_paths "$name")
+      echo "$(origin_checksum "$shared") $shared $(change_checksum "$name") $(part_checksum "$shared" "${own[@]}")" "${own[@]}"
     fi
-    echo "$checksum ${name##*/}"
   done >>"$scratch/origins"
   mv "$scratch/origins" "$patches/$base/origins"
 }

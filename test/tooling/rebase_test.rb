@@ -7,6 +7,7 @@ require_relative "sandbox"
 class RebaseTest < ToolingTest
   OTHER = "BASE=3.3.8"
   OTHER_GC = "build/3.3.8/src/gc.c"
+  OTHER_TEST = "build/3.3.8/src/gc_test.c"
   SERIES = "# Fixes\nchange-the-vm.patch\n3.3.8/change-the-gc.patch # debug\n"
 
   # In the other base the VM's lines lie further down, and the GC is different.
@@ -73,6 +74,38 @@ class RebaseTest < ToolingTest
     assert_includes box.read("patches/3.3.8/change-the-gc.patch"), "+sweep most\n"
   end
 
+  def rebase_with_a_test_file
+    box.write(box.src("gc_test.c"), "test\n")
+    box.git("add", "gc_test.c")
+    amend_the_shared_gc_patch("--no-edit")
+    rebase_with_a_fix
+    box.write(box.src("gc_test.c"), "better test\n")
+    amend_the_shared_gc_patch("--no-edit")
+  end
+
+  def test_a_variant_follows_in_the_files_where_it_does_not_differ
+    rebase_with_a_test_file
+    refute_make "check-patches", "has changed since its variant was made"
+    assert_make "rebase", "check-patches", OTHER
+    assert_equal ["sweep more\n", "better test\n"], [box.read(OTHER_GC), box.read(OTHER_TEST)]
+
+    box.git("mv", "gc_test.c", "test_gc.c")
+    box.write(box.src("gc.c"), "collect most\n")
+    amend_the_shared_gc_patch("--no-edit")
+    refute_make ["rebase", OTHER], "has changed where the two differ, in: gc.c."
+    assert_equal ["sweep more\n", "better test\n"], [box.read(OTHER_GC), box.read("build/3.3.8/src/test_gc.c")]
+    refute box.exist?(OTHER_TEST)
+  end
+
+  def test_following_loses_no_edit_of_a_variant_that_is_behind
+    rebase_with_a_test_file
+    box.write(OTHER_TEST, "own test\n")
+    box.git("commit", "--quiet", "--all", "--amend", "--no-edit", dir: box.path("build/3.3.8/src"))
+    assert_make "export", OTHER
+    refute_make ["rebase", OTHER], "It is applied, but its shared patch has changed."
+    assert_equal "own test\n", box.read(OTHER_TEST)
+  end
+
   def test_a_variant_falls_behind_when_a_changed_line_moves
     rebase_with_a_fix
     box.write(box.src("gc.c"), "collect\nmore\n")
@@ -105,6 +138,16 @@ class RebaseTest < ToolingTest
     assert_make "export", OTHER
     refute_make "check-patches", "change-the-gc.patch is no longer in the series of 3.4.5"
     assert_includes assert_make("rebase", "check-patches", OTHER), "Dropping 3.3.8/change-the-gc.patch"
+  end
+
+  def test_a_shared_patch_goes_with_the_last_series_that_lists_it
+    box.commit("Add a file", "new.c" => "new\n")
+    assert_make "export"
+    rebase_with_a_fix
+    box.git("reset", "--quiet", "--hard", "HEAD^")
+    assert_make "export"
+    assert box.exist?("patches/add-a-file.patch")
+    assert_includes assert_make("rebase", "check-patches", OTHER), "removed  patches/add-a-file.patch"
   end
 
   def test_a_wrong_name_among_those_left_out
@@ -187,6 +230,23 @@ class RebaseTest < ToolingTest
     box.write("patches/3.3.8/moved", "vm.c eval.c\n")
     assert_make "rebase", OTHER
     assert_includes box.read("patches/3.3.8/change-the-vm.patch"), "+++ b/eval.c\n"
+
+    box.git("reset", "--quiet", "--hard", "HEAD^")
+    box.write(box.src("vm.c"), box.read(box.src("vm.c")).sub("line ten", "line X"))
+    box.git("commit", "--quiet", "--all", "--amend", "--no-edit")
+    assert_make "export"
+    assert_make "rebase", "check-patches", OTHER
+    assert_includes box.read("build/3.3.8/src/eval.c"), "line 9\nline X\nline 11\n"
+  end
+
+  def test_a_variant_keeps_its_own_change_to_a_file_that_holds_two_of_the_other_base
+    rebase_with_a_fix
+    box.write("patches/3.3.8/moved", "heap.c gc.c\n")
+    box.write(box.src("heap.c"), "heap\n")
+    box.git("add", "heap.c")
+    amend_the_shared_gc_patch("--no-edit")
+    refute_make ["rebase", OTHER], "has changed where the two differ, in: gc.c."
+    assert_equal "sweep more\n", box.read(OTHER_GC)
   end
 
   def test_the_default_base_follows_none
