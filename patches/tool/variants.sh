@@ -1,9 +1,9 @@
 # shellcheck shell=bash
 # Sourced by the tools that keep a base's variants in step with the shared patches.
 #
-# patches/BASE/origins has a line "MESSAGE-CHANGE NAME VARIANT PART PATH..." for each variant in that folder,
-# from when it was last up to date. The PATHs are the files that it changes in its own way. The checksums are
-# of the shared patch's MESSAGE and CHANGE, of the VARIANT's change, and of the shared patch's PART in the PATHs.
+# patches/BASE/origins has a line "MESSAGE-CHANGE NAME VARIANT FILE:PART:KIND..." for each variant in that
+# folder, from when it was last up to date. The checksums are of the shared patch's MESSAGE and CHANGE, of the
+# VARIANT's change, and of the shared patch's PART in each FILE. KIND is "own" where the variant's part differs.
 # patches/BASE/left-out names the shared patches that the base does without.
 
 # shellcheck source=patches/tool/series.sh
@@ -11,8 +11,8 @@
 
 message_checksum() { sed '/^diff --git /,$d' "$patches/$1" | sha256sum | cut -c1-8; }
 
-# Of the changed lines and their places: in which function, and how far apart. The context's text is no part of it.
-diff_checksum() { sed -E '/^index /d; s/^@@ [^@]+@@/@@/; s/^ .*//' | sha256sum | cut -c1-16; }
+# Of the changed lines and their context, which tells when one has moved. Line numbers are no part of it.
+diff_checksum() { sed -E '/^index /d; s/^@@ [^@]+@@/@@/' | sha256sum | cut -c1-8; }
 
 change_checksum() { sed -n '/^diff --git /,$p' "$patches/$1" | diff_checksum; }
 
@@ -31,20 +31,25 @@ changed_paths() {
   done < <(awk '/^diff --git / { print substr($4, 3) }' "$patches/$1")
 }
 
-# part_checksum NAME HERE...: of what the patch does to these files. A function is known by its name alone.
-part_checksum() {
-  changed_paths "$1" | awk -v files=" ${*:2} " '
+# part NAME HERE: what the patch does to the code that this base has in that file.
+part() {
+  changed_paths "$1" | awk -v file="$2" '
     NR == FNR { here[$1] = $2; next }
-    /^diff --git / { wanted = index(files, " " here[substr($4, 3)] " "); header = 1 }
-    /^@@ / { header = 0; sub(/\(.*/, "") }
-    wanted && (!header || / mode /)' - "$patches/$1" | diff_checksum
+    /^diff --git / { wanted = here[substr($4, 3)] == file; header = 1 }
+    /^@@ / { header = 0 }
+    wanted && (!header || / mode /)' - "$patches/$1"
 }
 
-# differing_paths VARIANT: the files that it changes otherwise than its shared patch does.
-differing_paths() {
-  local here
+# The changed lines and their places, as two bases can agree on them: in which function, and how far apart.
+outline() { sed -E 's/^@@ [^@]+@@([^(]*).*/@@\1/; s/^ .*//'; }
+
+# describe_parts VARIANT: prints "FILE:PART:KIND" for each file that it or its shared patch changes.
+describe_parts() {
+  local here shared kind
   { changed_paths "$1" && changed_paths "${1##*/}"; } | cut -d' ' -f2 | LC_ALL=C sort --unique | while read -r here; do
-    [[ $(part_checksum "${1##*/}" "$here") == "$(part_checksum "$1" "$here")" ]] || echo "$here"
+    shared=$(part "${1##*/}" "$here") kind=same
+    [[ $(outline <<<"$shared") == "$(part "$1" "$here" | outline)" ]] || kind=own
+    echo "$here:$(diff_checksum <<<"$shared"):$kind"
   done
 }
 
@@ -70,7 +75,7 @@ is_left_out() { [[ -f $patches/$base/left-out ]] && grep -qxF -- "${1##*/}" < <(
 
 # write_origins all|new: for the variants in $listed. With `new`, one that has fallen behind stays so.
 write_origins() {
-  local name shared line own
+  local name shared line
   echo "# Written by the tools: each variant's shared patch, as it was. See docs/bases.md." >"$scratch/origins"
   for name in "${listed[@]}"; do
     [[ $name == "$base"/* ]] || continue
@@ -79,8 +84,7 @@ write_origins() {
       { [[ $line == *"$shared $(change_checksum "$name") "* || ! -f $patches/$shared ]] || is_stale "$name"; }; then
       echo "$line"
     elif [[ -f $patches/$shared ]]; then
-      mapfile -t own < <(differing_paths "$name")
-      echo "$(origin_checksum "$shared") $shared $(change_checksum "$name") $(part_checksum "$shared" "${own[@]}")" "${own[@]}"
+      echo "$(origin_checksum "$shared") $shared $(change_checksum "$name") $(describe_parts "$name" | paste -sd' ')"
     fi
   done >>"$scratch/origins"
   mv "$scratch/origins" "$patches/$base/origins"

@@ -117,6 +117,22 @@ class RebaseTest < ToolingTest
     refute_make "check-patches", "has changed since its variant was made"
   end
 
+  def test_a_variant_follows_a_line_that_moves_within_its_function
+    vm = "function\n#{(1..20).map { " step #{_1}\n" }.join}"
+    box.git("reset", "--quiet", "--hard", "base")
+    box.commit("Change the VM", "steps.c" => vm)
+    box.commit("Change the GC", "gc.c" => "collect more\n", "steps.c" => vm.sub(" step 8\n", " lock\n\\0"))
+    assert_make "export"
+    rebase_with_a_fix
+    moved = vm.sub(" step 12\n", " lock\n\\0")
+    box.write(box.src("steps.c"), moved)
+    amend_the_shared_gc_patch("--no-edit")
+
+    refute_make "check-patches", "has changed since its variant was made"
+    assert_make "rebase", "check-patches", OTHER
+    assert_equal moved, box.read("build/3.3.8/src/steps.c")
+  end
+
   def test_a_variant_follows_the_shared_message_unless_it_has_its_own
     rebase_with_a_fix
     amend_the_shared_gc_patch("--message=Change the GC\n\nA reason.")
