@@ -56,6 +56,15 @@ class CheckEachTest < ToolingTest
     2.times { refute_make %w[check-each], "the tests of mend-the-vm.patch fail" }
   end
 
+  def test_a_warning_fails_unless_stock_has_it
+    box.commit("Warn", "gc.c" => "warning: unused\n", "test/test_gc.rb" => "def test_warn\nend\n")
+    assert_make "export", "FORCE=1"
+    box.write("patches/3.4.5/stock-warnings", "/vm\\.c:.*unused\n\n")
+    refute_make %w[check-each FROM=warn], "warn.patch compiles with a warning", "gc.c:1:1: warning: unused"
+    box.write("patches/3.4.5/stock-warnings", "# A comment\r\n/gc\\.c:.*unused\r\n")
+    assert_make "check-each", "FROM=warn"
+  end
+
   private
 
   def runs(build = "each") = box.read("build/3.4.5/#{build}/obj/actions").scan(%r{test/(\w+)\.rb}).flatten

@@ -12,6 +12,7 @@ exts: exts.mk
 
 %.o: $(srcdir)/%.c
 	@! grep error $<
+	@sed -n "s,^warning: ,$<:1:1: &,p" $<
 	@echo compile $*.c >>actions
 	@cp $< $@
 
