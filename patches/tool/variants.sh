@@ -37,19 +37,16 @@ part() {
     NR == FNR { here[$1] = $2; next }
     /^diff --git / { wanted = here[substr($4, 3)] == file; header = 1 }
     /^@@ / { header = 0 }
-    wanted && (!header || / mode /)' - "$patches/$1"
+    wanted && !(header && /^(diff|index|---|\+\+\+) /)' - "$patches/$1"
 }
-
-# The changed lines and their places, as two bases can agree on them: in which function, and how far apart.
-outline() { sed -E 's/^@@ [^@]+@@([^(]*).*/@@\1/; s/^ .*//'; }
 
 # describe_parts VARIANT: prints "FILE:PART:KIND" for each file that it or its shared patch changes.
 describe_parts() {
   local here shared kind
   { changed_paths "$1" && changed_paths "${1##*/}"; } | cut -d' ' -f2 | LC_ALL=C sort --unique | while read -r here; do
-    shared=$(part "${1##*/}" "$here") kind=same
-    [[ $(outline <<<"$shared") == "$(part "$1" "$here" | outline)" ]] || kind=own
-    echo "$here:$(diff_checksum <<<"$shared"):$kind"
+    shared=$(part "${1##*/}" "$here" | diff_checksum) kind=same
+    [[ $shared == "$(part "$1" "$here" | diff_checksum)" ]] || kind=own
+    echo "$here:$shared:$kind"
   done
 }
 
@@ -88,6 +85,14 @@ write_origins() {
     fi
   done >>"$scratch/origins"
   mv "$scratch/origins" "$patches/$base/origins"
+}
+
+# mark_behind VARIANT: for one that may have been made from an earlier state of its shared patch.
+mark_behind() {
+  local file=$patches/$base/origins
+  touch "$file"
+  { awk -v name="${1##*/}" '$2 != name' "$file" && echo "$(message_checksum "${1##*/}")-unknown ${1##*/}"; } >"$scratch/origins"
+  mv "$scratch/origins" "$file"
 }
 
 # Stops unless the series in $listed has kept up with the default base's.

@@ -2,42 +2,11 @@
 
 require "test_helper"
 require_relative "sandbox"
+require_relative "two_bases"
 
-# `make rebase`, and how a second base keeps in step with the shared patches.
+# `make rebase`: starting a base, and taking or leaving out the shared patches.
 class RebaseTest < ToolingTest
-  OTHER = "BASE=3.3.8"
-  OTHER_GC = "build/3.3.8/src/gc.c"
-  OTHER_TEST = "build/3.3.8/src/gc_test.c"
-  SERIES = "# Fixes\nchange-the-vm.patch\n3.3.8/change-the-gc.patch # debug\n"
-
-  # In the other base the VM's lines lie further down, and the GC is different.
-  def setup
-    export_two_patches
-    box.write("patches/3.4.5/series", SERIES.sub("3.3.8/", ""))
-    box.write(box.outside("toy/vm.c"), "older\n#{box.read(box.outside("toy/vm.c"))}")
-    box.write(box.outside("toy/gc.c"), "sweep\n")
-    add_other_base("3.3.8")
-  end
-
-  def add_other_base(version)
-    tarball = box.outside("#{version}.tar.gz")
-    system("tar", "-czf", tarball, "-C", box.outside(""), "toy", exception: true)
-    box.write("patches/#{version}/upstream", <<~PIN)
-      upstream_commit=#{Sandbox::COMMIT} upstream_url=file://#{tarball}
-      upstream_sha256=#{Digest::SHA256.file(tarball)} debian_package= debian_suite= debian_sha256=
-    PIN
-  end
-
-  def rebase_with_a_fix
-    refute_make ["rebase", OTHER], "change-the-gc.patch needs a hand", "gc.c has conflicts"
-    box.write(OTHER_GC, "sweep more\n")
-    assert_make "rebase", OTHER
-  end
-
-  def amend_the_shared_gc_patch(*options)
-    box.git("commit", "--quiet", "--all", "--amend", *options)
-    assert_make "export"
-  end
+  include TwoBases
 
   def test_it_stops_at_a_conflict_and_goes_on_after_the_fix
     shared = box.patches
@@ -56,95 +25,6 @@ class RebaseTest < ToolingTest
     assert_equal "sweep more\n", box.read("build/3.3.8/install/gc.o")
     assert_includes box.read("build/3.3.8/install/vm.o"), "line ten\n"
     assert_equal SERIES, box.read("patches/3.3.8/series")
-  end
-
-  def test_a_variant_falls_behind_when_its_shared_patch_changes
-    rebase_with_a_fix
-    box.write(box.src("gc.c"), "collect most\n")
-    amend_the_shared_gc_patch("--no-edit")
-    refute_make "check-patches", "change-the-gc.patch has changed since its variant was made"
-    assert_make "export", OTHER
-    refute_make "check-patches", "make rebase BASE=3.3.8"
-
-    refute_make ["rebase", OTHER], "It is applied, but its shared patch has changed"
-    assert_equal "sweep more\n", box.read(OTHER_GC)
-    box.write(OTHER_GC, "sweep most\n")
-    assert_make "rebase", OTHER
-    assert_make "check-patches"
-    assert_includes box.read("patches/3.3.8/change-the-gc.patch"), "+sweep most\n"
-  end
-
-  def rebase_with_a_test_file
-    box.write(box.src("gc_test.c"), "test\n")
-    box.git("add", "gc_test.c")
-    amend_the_shared_gc_patch("--no-edit")
-    rebase_with_a_fix
-    box.write(box.src("gc_test.c"), "better test\n")
-    amend_the_shared_gc_patch("--no-edit")
-  end
-
-  def test_a_variant_follows_in_the_files_where_it_does_not_differ
-    rebase_with_a_test_file
-    refute_make "check-patches", "has changed since its variant was made"
-    assert_make "rebase", "check-patches", OTHER
-    assert_equal ["sweep more\n", "better test\n"], [box.read(OTHER_GC), box.read(OTHER_TEST)]
-
-    box.git("mv", "gc_test.c", "test_gc.c")
-    box.write(box.src("gc.c"), "collect most\n")
-    amend_the_shared_gc_patch("--no-edit")
-    refute_make ["rebase", OTHER], "has changed where the two differ, in: gc.c."
-    assert_equal ["sweep more\n", "better test\n"], [box.read(OTHER_GC), box.read("build/3.3.8/src/test_gc.c")]
-    refute box.exist?(OTHER_TEST)
-  end
-
-  def test_following_loses_no_edit_of_a_variant_that_is_behind
-    rebase_with_a_test_file
-    box.write(OTHER_TEST, "own test\n")
-    box.git("commit", "--quiet", "--all", "--amend", "--no-edit", dir: box.path("build/3.3.8/src"))
-    assert_make "export", OTHER
-    refute_make ["rebase", OTHER], "It is applied, but its shared patch has changed."
-    assert_equal "own test\n", box.read(OTHER_TEST)
-  end
-
-  def test_a_variant_falls_behind_when_a_changed_line_moves
-    rebase_with_a_fix
-    box.write(box.src("gc.c"), "collect\nmore\n")
-    amend_the_shared_gc_patch("--no-edit")
-    refute_make ["rebase", OTHER], "its shared patch has changed"
-    assert_make "rebase", "check-patches", OTHER
-    box.write(box.src("gc.c"), "more\ncollect\n")
-    amend_the_shared_gc_patch("--no-edit")
-    refute_make "check-patches", "has changed since its variant was made"
-  end
-
-  def test_a_variant_follows_a_line_that_moves_within_its_function
-    vm = "function\n#{(1..20).map { " step #{_1}\n" }.join}"
-    box.git("reset", "--quiet", "--hard", "base")
-    box.commit("Change the VM", "steps.c" => vm)
-    box.commit("Change the GC", "gc.c" => "collect more\n", "steps.c" => vm.sub(" step 8\n", " lock\n\\0"))
-    assert_make "export"
-    rebase_with_a_fix
-    moved = vm.sub(" step 12\n", " lock\n\\0")
-    box.write(box.src("steps.c"), moved)
-    amend_the_shared_gc_patch("--no-edit")
-
-    refute_make "check-patches", "has changed since its variant was made"
-    assert_make "rebase", "check-patches", OTHER
-    assert_equal moved, box.read("build/3.3.8/src/steps.c")
-  end
-
-  def test_a_variant_follows_the_shared_message_unless_it_has_its_own
-    rebase_with_a_fix
-    amend_the_shared_gc_patch("--message=Change the GC\n\nA reason.")
-    assert_make "rebase", "check-patches", OTHER
-    assert_includes box.read("patches/3.3.8/change-the-gc.patch"), "A reason."
-
-    box.git("commit", "--quiet", "--amend", "--message=Change the GC\n\nIts own.", dir: box.path("build/3.3.8/src"))
-    assert_make "export", OTHER
-    amend_the_shared_gc_patch("--message=Change the GC\n\nA better reason.")
-    refute_make ["rebase", OTHER], "The shared patch's message has changed"
-    assert_make "rebase", "check-patches", OTHER
-    assert_includes box.read("patches/3.3.8/change-the-gc.patch"), "Its own."
   end
 
   def test_a_variant_goes_with_its_shared_patch
@@ -253,16 +133,6 @@ class RebaseTest < ToolingTest
     assert_make "export"
     assert_make "rebase", "check-patches", OTHER
     assert_includes box.read("build/3.3.8/src/eval.c"), "line 9\nline X\nline 11\n"
-  end
-
-  def test_a_variant_keeps_its_own_change_to_a_file_that_holds_two_of_the_other_base
-    rebase_with_a_fix
-    box.write("patches/3.3.8/moved", "heap.c gc.c\n")
-    box.write(box.src("heap.c"), "heap\n")
-    box.git("add", "heap.c")
-    amend_the_shared_gc_patch("--no-edit")
-    refute_make ["rebase", OTHER], "has changed where the two differ, in: gc.c."
-    assert_equal "sweep more\n", box.read(OTHER_GC)
   end
 
   def test_the_default_base_follows_none
