@@ -91,7 +91,7 @@ class BuildTest < ToolingTest
       # Not as export writes it, so that nothing but the tools' own records shows whose commits these are.
       box.edit("patches/change-the-vm.patch") { _1.sub("@@ -7,7 +7,7 @@", "@@ -5,7 +5,7 @@") }
       FileUtils.rm_r(box.path("build"))
-      assert_equal Signal.list["INT"], box.interrupt("build", command, pattern).status.termsig
+      assert_interrupted "build", command, pattern
       assert_make "build"
       assert_equal ["Change the VM", "Change the GC"], box.subjects
       assert_equal "collect more\n", box.read("build/3.4.5/install/gc.o")

@@ -83,7 +83,7 @@ class OverlayTest < ToolingTest
   { copying_the_library: "*/ext/vmscope", setting_the_gem_aside: "*/unpatched-debug",
     replacing_the_gem: "*/debug-1.0" }.each do |stage, pattern|
     define_method("test_a_build_recovers_from_an_interrupt_while_#{stage}") do
-      assert_equal Signal.list["INT"], box.interrupt("build", "mv", pattern).status.termsig
+      assert_interrupted "build", "mv", pattern
       assert_make "build"
       assert_overlaid INSTALL
     end

@@ -114,7 +114,7 @@ class Sandbox
   def interrupt(target, command, pattern)
     fake(command, <<~SH)
       PATH=$(echo "$PATH" | sed 's|#{outside("bin")}:||')
-      case "$*" in #{pattern}) kill -INT "-$(cat #{outside("group")})" ;; esac
+      case "$*" in #{pattern}) : >#{outside("interrupted")}; kill -INT "-$(cat #{outside("group")})" ;; esac
       exec #{command} "$@"
     SH
     run("sh", "-c", "echo $$ >#{outside("group")}; exec env --default-signal=INT make #{target}", pgroup: true)
@@ -148,6 +148,14 @@ class ToolingTest < Minitest::Test
     refute_predicate result.status, :success?, result.output
     expected.each { assert_includes result.output, _1 }
     result.output
+  end
+
+  # make can end by the signal or with an error, so only its failing is checked.
+  def assert_interrupted(*)
+    FileUtils.rm_f(box.outside("interrupted"))
+    result = box.interrupt(*)
+    assert_path_exists box.outside("interrupted"), result.output
+    refute_predicate result.status, :success?, result.output
   end
 
   def refute_make(arguments, *) = assert_fails(["make", *arguments], *)

@@ -173,7 +173,7 @@ class SeriesTest < ToolingTest
     box.git("reset", "--soft", "HEAD^")
     box.commit("Change the GC\n\nNow with a reason.", {})
     box.commit("Add more", "more.c" => "more\n")
-    refute_predicate box.interrupt("export", "mv", "*/add-more.patch").status, :success?
+    assert_interrupted "export", "mv", "*/add-more.patch"
     assert_includes box.read("patches/change-the-gc.patch"), "a reason"
     refute_make "apply", "Add more"
     assert_make "export", "status", "check-patches"
