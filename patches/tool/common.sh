@@ -150,5 +150,17 @@ cruby_make() {
   make --no-print-directory -C "$1" -o prepare-gems REVISION_LATEST="$upstream_commit" "${@:2}"
 }
 
+# Upstream's parallel runner drops the results of a whole class, and exits with success, if a failure
+# holds an exception whose class only the worker has loaded. It prints the marshalled results, in
+# which the first string is the name. This reads its output and prints those names.
+lost_classes() { grep -aoP 'unknown object: ".*?\[\\bI\\"(\\x..|\\?.)\K[\w:]+' | sort -u || true; }
+
+# refuse_lost_results FILE OF OUTPUT
+refuse_lost_results() {
+  local lost
+  lost=$(lost_classes <"$1" | paste -sd' ')
+  [[ -z $lost ]] || die_with_log "the runner lost a failure in $lost"
+}
+
 # RbConfig's CC stays plain gcc, so the installed Ruby does not depend on ccache.
 export PATH=/usr/lib/ccache:/usr/lib64/ccache:$PATH CCACHE_NOHASHDIR=1

@@ -56,6 +56,11 @@ class CheckEachTest < ToolingTest
     2.times { refute_make %w[check-each], "the tests of mend-the-vm.patch fail" }
   end
 
+  def test_a_patch_whose_results_are_lost
+    box.env["TOY_TEST_ALL"] = "#{lost_results("TestGC")}; #{PASS}"
+    refute_make %w[check-each FROM=2], "the runner lost a failure in TestGC\n"
+  end
+
   def test_a_warning_fails_unless_stock_has_it
     box.commit("Warn", "gc.c" => "warning: unused\n", "test/test_gc.rb" => "def test_warn\nend\n")
     assert_make "export", "FORCE=1"

@@ -48,6 +48,13 @@ class HarnessTest < ToolingTest
     assert_fails %w[test/run nearby], "lists test/absent"
   end
 
+  def test_a_class_whose_results_are_lost_fails
+    assert_make "build"
+    box.env["TOY_TEST_ALL"] = "#{lost_results("A" * 29, "B" * 60, "C::D")}; " \
+                              "echo 9 tests, 9 assertions, 0 failures, 0 errors, 0 skips"
+    assert_fails %w[test/run nearby], "the runner lost a failure in #{"A" * 29} #{"B" * 60} C::D\n"
+  end
+
   def test_test_all_and_stress_get_their_settings
     box.write("test/stress/run.rb", "puts ENV.values_at(*%w[DURATION SEED VMSCOPE_SRC VMSCOPE_OBJ]).join(' '); exit 1")
     refute_make %w[stress DURATION=3 SEED=7], "3 7 #{box.src} #{box.path("build/3.4.5/obj")}"

@@ -160,6 +160,13 @@ class ToolingTest < Minitest::Test
 
   def refute_make(arguments, *) = assert_fails(["make", *arguments], *)
 
+  # A command that prints what upstream's parallel runner does when it loses these classes' results.
+  def lost_results(*names)
+    results = names.map { Marshal.dump([25, 63, [[_1, :test_a, RuntimeError.new]], [0, 1, 0], [], _1]) }
+    File.write(box.outside("lost"), "#{results.map { "unknown object: #{_1.dump}" }.join}\n")
+    "cat '#{box.outside("lost")}'"
+  end
+
   # The second needs the first, and adds a file.
   def add_debug_patches
     header = "diff --git a/lib/debug.rb b/lib/debug.rb\n--- a/lib/debug.rb\n+++ b/lib/debug.rb\n"

@@ -33,12 +33,29 @@ class UpstreamSuiteTest < ToolingTest
     refute_make %w[test-all], "stock does not have:\n  test/b/test_b.rb does not load\n"
   end
 
+  def test_a_class_whose_results_are_lost_runs_again_without_workers
+    lose_results ours: %w[TestA#test_a B::TestB#test_b], stock: %w[TestA#test_a]
+    refute_make %w[test-all], "fails on stock too: TestA#test_a\n", "stock does not have:\n  B::TestB#test_b\n  See"
+    assert_equal "--name=/^(B::TestB..*|TestA..*)$/", box.read("build/3.4.5/obj/options").split.last
+  end
+
+  def test_lost_results_need_a_count_of_their_own
+    box.env["TOY_TEST_ALL"] = "if grep -q ^-j options; then #{lost_results("A")}; echo 9 tests, 0 failures; fi"
+    refute_make %w[test-all], "printed no count"
+  end
+
   def test_a_runner_that_breaks
     refute_make ["test-all", "TOY_TEST_ALL=true"], "printed no count"
     refute_make ["test-all", "TOY_TEST_ALL=echo 3 tests, 0 failures; false"], "named no failing test"
   end
 
   private
+
+  def lose_results(**failures)
+    fail_tests(**failures)
+    box.env["TOY_TEST_ALL"] = "if grep -q ^-j options; then #{lost_results("TestA", "B::TestB")}; " \
+                              "echo 9 tests, 0 failures; else #{box.env["TOY_TEST_ALL"]}; fi"
+  end
 
   def fail_tests(ours:, stock:)
     box.env["TOY_TEST_ALL"] = "case $PWD in */stock/obj) set #{stock.join(" ")} ;; *) set #{ours.join(" ")} ;; esac; " \
