@@ -150,16 +150,21 @@ cruby_make() {
   make --no-print-directory -C "$1" -o prepare-gems REVISION_LATEST="$upstream_commit" "${@:2}"
 }
 
-# Upstream's parallel runner drops the results of a whole class, and exits with success, if a failure
-# holds an exception whose class only the worker has loaded. It prints the marshalled results, in
-# which the first string is the name. This reads its output and prints those names.
-lost_classes() { grep -aoP 'unknown object: ".*?\[\\bI\\"(\\x..|\\?.)\K[\w:]+' | sort -u || true; }
+# Reads the output of upstream's parallel runner, and prints what it has dropped, as it can while it
+# exits with success. It drops a class's results if a failure holds an exception whose class only the
+# worker has loaded. It then prints them marshalled, and their first string is the class's name.
+# Where it retries a class that hung, it drops the rest of that file.
+lost_results() {
+  local class='(?:(?!I\\"|unknown ).)*\[\\bI\\"(?:\\x..|\\?.)\K[\w:]+'
+  { grep -aoP "unknown object: \"(?:$class)?|unknown command: \".*done BAh|Retrying hung up testcases" || true; } |
+    sed 's/^unknown .*/(an unknown class)/; s/^Retrying .*/(a file whose worker hung)/' | sort -u
+}
 
 # refuse_lost_results FILE OF OUTPUT
 refuse_lost_results() {
   local lost
-  lost=$(lost_classes <"$1" | paste -sd' ')
-  [[ -z $lost ]] || die_with_log "the runner lost a failure in $lost"
+  lost=$(lost_results <"$1" | paste -sd' ')
+  [[ -z $lost ]] || die_with_log "the runner lost the results of $lost"
 }
 
 # RbConfig's CC stays plain gcc, so the installed Ruby does not depend on ccache.

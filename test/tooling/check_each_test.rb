@@ -58,7 +58,7 @@ class CheckEachTest < ToolingTest
 
   def test_a_patch_whose_results_are_lost
     box.env["TOY_TEST_ALL"] = "#{lost_results("TestGC")}; #{PASS}"
-    refute_make %w[check-each FROM=2], "the runner lost a failure in TestGC\n"
+    refute_make %w[check-each FROM=2], "the runner lost the results of TestGC\n"
   end
 
   def test_a_warning_fails_unless_stock_has_it

@@ -52,7 +52,7 @@ class HarnessTest < ToolingTest
     assert_make "build"
     box.env["TOY_TEST_ALL"] = "#{lost_results("A" * 29, "B" * 60, "C::D")}; " \
                               "echo 9 tests, 9 assertions, 0 failures, 0 errors, 0 skips"
-    assert_fails %w[test/run nearby], "the runner lost a failure in #{"A" * 29} #{"B" * 60} C::D\n"
+    assert_fails %w[test/run nearby], "the runner lost the results of #{"A" * 29} #{"B" * 60} C::D\n"
   end
 
   def test_test_all_and_stress_get_their_settings

@@ -44,6 +44,21 @@ class UpstreamSuiteTest < ToolingTest
     refute_make %w[test-all], "printed no count"
   end
 
+  def test_lost_results_that_a_second_run_does_not_bring_back
+    { -> { lost_results("TestA") } => "TestA\n",
+      -> { lost_results(nil, "TestA") } => "(an unknown class)",
+      -> { %(echo 'unknown command: "noisedone BAhbCw=="') } => "(an unknown class)",
+      -> { "echo Retrying hung up testcases..." } => "(a file whose worker hung)" }.each do |runner, what|
+      box.env["TOY_TEST_ALL"] = "#{runner.call}; echo 9 tests, 0 failures"
+      refute_make %w[test-all], "error: the runner lost the results of #{what}"
+    end
+  end
+
+  def test_lost_results_of_a_class_that_is_not_found_again
+    box.env["TOY_TEST_ALL"] = "grep -q ^-j options && #{lost_results("TestA")}; echo 0 tests, 0 failures"
+    refute_make %w[test-all], "found no test"
+  end
+
   def test_a_runner_that_breaks
     refute_make ["test-all", "TOY_TEST_ALL=true"], "printed no count"
     refute_make ["test-all", "TOY_TEST_ALL=echo 3 tests, 0 failures; false"], "named no failing test"
