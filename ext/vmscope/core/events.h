@@ -1,0 +1,56 @@
+/*
+ * The one table of what a dump can hold.  The recorder writes it into each dump, and the reader finds
+ * kinds and fields there by name.  So a new kind is one more row, a new field is one more word, and
+ * neither needs a new version of the format.  docs/dump-format.md says what each means.
+ *
+ * It uses nothing of the VM's, as the reader builds on any Ruby.
+ */
+#ifndef VMSCOPE_EVENTS_H
+#define VMSCOPE_EVENTS_H
+
+#define DUMP_MAGIC "\x89VMSCOPE"
+#define DUMP_VERSION 2
+
+#define TOTALS_FIELDS "running off_cpu gc gvl_wait blocked:list"
+
+/* A row is the kind's name and then its fields.  A field is a number unless it says otherwise. */
+#define EVENT_KINDS(KIND) \
+    KIND(STARTED, "started") \
+    KIND(READY, "ready reason contended waker") \
+    KIND(RESUMED, "resumed") \
+    KIND(SUSPENDED, "suspended reason") \
+    KIND(EXITED, "exited reason ractor name:text") \
+    KIND(GC_ENTER, "gc_enter") \
+    KIND(GC_EXIT, "gc_exit run major") \
+    KIND(GC_STOP, "gc_stop ready") \
+    KIND(GC_CONTINUE, "gc_continue ready") \
+    KIND(FIBER_CALL, "fiber_call fiber depth") \
+    KIND(FIBER_RETURN, "fiber_return fiber depth") \
+    KIND(SPAN_BEGIN, "span_begin span lead_in name:text") \
+    KIND(SPAN_END, "span_end span withdrawn") \
+    KIND(OFF_CPU, "off_cpu length") \
+    KIND(SAMPLE, "sample stack weight ticks first last") \
+    KIND(WAIT, "wait reason blocked queued waker stack weight") \
+    KIND(PAUSE, "pause length run major stack") \
+    KIND(TOTALS, "totals fiber " TOTALS_FIELDS) \
+    KIND(SPAN, "span span length lead_in fiber skipped " TOTALS_FIELDS " name:text") \
+    KIND(THREAD, "thread ractor state reason name:text")
+
+enum event_kind {
+#define KIND_CONSTANT(constant, row) KIND_##constant,
+    EVENT_KINDS(KIND_CONSTANT)
+#undef KIND_CONSTANT
+    KIND_COUNT
+};
+
+/* The `state` of a `thread`. */
+enum thread_state { STATE_ABSENT, STATE_STARTED, STATE_READY, STATE_RUNNING, STATE_SUSPENDED };
+
+/* What a `stacks` section is made of. */
+enum definition { DEFINE_TEXT, DEFINE_FRAME, DEFINE_STACK };
+enum frame_type { FRAME_RUBY, FRAME_C, FRAME_GAP };
+
+/* A deeper stack has half as many of each end, and a FRAME_GAP between them. */
+#define MAX_FRAMES 1024
+
+#endif
