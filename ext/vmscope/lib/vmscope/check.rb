@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require "vmscope"
-require "vmscope/report/words"
+require "vmscope/output/notation"
 
 module VMScope
   # Validates a dump against the guarantees of the VM's events, in one pass. After a violation each
@@ -40,7 +40,7 @@ module VMScope
     end
 
     def complain(thread_id, message)
-      thread = ReportWords.thread({ id: thread_id, name: @dump.threads.fetch(thread_id).name })
+      thread = Output::Notation.thread({ id: thread_id, name: @dump.threads.fetch(thread_id).name })
       seconds = format("%.9f", Rational(@time - @dump.start_ns, 1_000_000_000))
       @errors << "#{seconds} s, #{thread}: #{message}"
     end

@@ -3,7 +3,7 @@
 require "vmscope"
 require "vmscope/dump/fibers"
 require "vmscope/dump/outline"
-require "vmscope/dump/rows"
+require "vmscope/output/rows"
 require "vmscope/dump/sites"
 require "vmscope/report"
 
@@ -12,14 +12,14 @@ module VMScope
   # GVL's holders, and each thread has tracks of its states, its spans and its fibers.
   class Export
     require "vmscope/export/spans"
-    require "vmscope/export/trace"
+    require "vmscope/output/trace_events"
 
     def self.write(dump, io) = new(dump, io).write
     private_class_method :new
 
     def initialize(dump, io)
       @dump = dump
-      @trace = Trace.new(dump, io)
+      @trace = Output::TraceEvents.new(dump, io)
       @outline = DumpOutline.new(dump)
       @sites = DumpSites.new(dump)
       @labels = {}
@@ -72,7 +72,7 @@ module VMScope
 
     def state_label(state, detail, site, waker)
       @labels[[state, detail, site, waker]] ||= begin
-        at = @sites[site]&.then { |location| ReportWords.location(location) }
+        at = @sites[site]&.then { |location| Output::Notation.location(location) }
         let_go = detail if at && state == :running
         @trace.label(state.to_s, state_name(state, detail), let_go:, at:, woken_by: waker && name(waker))
       end

@@ -2,7 +2,7 @@
 
 require "vmscope"
 require "vmscope/page/lanes"
-require "vmscope/page/shell"
+require "vmscope/output/page_shell"
 require "vmscope/report"
 
 module VMScope
@@ -21,8 +21,8 @@ module VMScope
       summary = @report.to_h
       data = { **lanes.to_h, length: @dump.end_ns - @dump.start_ns, facts: ReportPhrases.window(summary),
                              slowest: summary[:slowest_spans].map { |span| span(span) }, **tables(summary) }
-      shell = PageShell.new(File.join(File.dirname(__FILE__), "page", "report"), %w[lanes.js timeline.js report.js])
-      shell.write(io, title: ReportWords.plain(@dump.script), data:, numbers: lanes.numbers,
+      shell = Output::PageShell.new(File.join(File.dirname(__FILE__), "output", "page", "report"), %w[lanes.js timeline.js report.js])
+      shell.write(io, title: Output::Notation.plain(@dump.script), data:, numbers: lanes.numbers,
                       findings: @report.findings, nothing: ReportPhrases::NO_FINDINGS)
     end
 
@@ -30,13 +30,13 @@ module VMScope
 
     # The page counts from the start of the dump, as the clock's own values can be too large for JavaScript.
     def span(span)
-      { name: ReportWords.plain(span[:name]), thread: span[:thread][:id], time: span[:time],
+      { name: Output::Notation.plain(span[:name]), thread: span[:thread][:id], time: span[:time],
         from: span[:from_ns] - @dump.start_ns, to: span[:to_ns] - @dump.start_ns,
         heading: ReportPhrases.span(span, @dump.start_ns), parts: ReportPhrases.rows(span) }
     end
 
     def tables(summary)
-      { spanNames: summary[:span_names].map { |row| row.merge(name: ReportWords.plain(row[:name])) },
+      { spanNames: summary[:span_names].map { |row| row.merge(name: Output::Notation.plain(row[:name])) },
         holders: summary[:gvl_holders].map { |part| { ns: part[:ns], text: ReportPhrases.holder(part) } } }
     end
   end

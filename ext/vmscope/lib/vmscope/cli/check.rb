@@ -19,7 +19,7 @@ module VMScope
         @violated = errors.any?
         errors.each { |error| io.puts(error) }
         counts = { "event" => dump.event_count, "thread" => dump.threads.size, "violation" => errors.size }
-        io.puts("#{@violated ? "FAILED" : "OK"}: #{ReportWords.counts(counts)}")
+        io.puts("#{@violated ? "FAILED" : "OK"}: #{VMScope::Output::Notation.counts(counts)}")
       end
 
       def run(operands)

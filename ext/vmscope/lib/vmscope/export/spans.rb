@@ -13,7 +13,7 @@ module VMScope
         def rows(spans)
           rows = [] #: Array[Array[node]]
           trees = spans.group_by(&:fiber).values.flat_map { |own| trees(own) }
-          DumpRows.each(trees) { |tree, row| (rows[row] ||= []).concat(tree.nodes) }
+          Output::Rows.each(trees) { |tree, row| (rows[row] ||= []).concat(tree.nodes) }
           rows
         end
 
@@ -21,7 +21,7 @@ module VMScope
 
         def trees(spans)
           ends = [] #: Array[Integer]
-          DumpRows.in_order(spans).each_with_object([]) do |span, trees|
+          Output::Rows.in_order(spans).each_with_object([]) do |span, trees|
             ends.pop while ends.last&.<=(span.from)
             ends.clear if ends.last&.<(span.to)
             trees << Tree.new(span.from, span.to, []) if ends.empty?

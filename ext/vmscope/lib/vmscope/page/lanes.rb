@@ -2,9 +2,9 @@
 
 require "vmscope/dump/fibers"
 require "vmscope/dump/outline"
-require "vmscope/dump/rows"
+require "vmscope/output/rows"
 require "vmscope/dump/sites"
-require "vmscope/page/track"
+require "vmscope/output/page_track"
 require "vmscope/report"
 
 module VMScope
@@ -34,15 +34,15 @@ module VMScope
     def to_h
       { kinds: @kinds, names: @outline.names.map { plain(_1) }, pauses: @pauses.map(&:size),
         lanes: @lanes.map { |id, lane| describe(@dump.threads.fetch(id), lane) },
-        sites: @sites.to_a.map { |site| site && ReportWords.location(site) } }
+        sites: @sites.to_a.map { |site| site && Output::Notation.location(site) } }
     end
 
     def numbers = (@pauses + @lanes.values.flat_map { |lane| tracks(lane) }).map(&:bytes).join
 
     private
 
-    def plain(text) = text && ReportWords.plain(text)
-    def new_track = PageTrack.new(@dump.start_ns)
+    def plain(text) = text && Output::Notation.plain(text)
+    def new_track = Output::PageTrack.new(@dump.start_ns)
     def tracks(lane) = [lane.states, *lane.spans, *lane.fibers.sort.map(&:last)]
     def kind(type, detail = nil) = @kind_indexes[type][detail] ||= (@kinds << [type, detail]).size - 1
 
@@ -71,14 +71,14 @@ module VMScope
     end
 
     def add_spans(tracks, spans)
-      DumpRows.each(spans) do |span, row|
+      Output::Rows.each(spans) do |span, row|
         kind = kind(:span, span.partial ? :partial : nil)
         (tracks[row] ||= new_track).add(span.from, span.to, kind, span.name_index, span.lead_in)
       end
     end
 
     def add_pauses(pauses)
-      DumpRows.each(pauses) do |pause, row|
+      Output::Rows.each(pauses) do |pause, row|
         kind = kind(:pause, pause.major ? :major : :minor)
         site = @sites.number(pause.location)
         (@pauses[row] ||= new_track).add(pause.from, pause.to, kind, site, @lanes.fetch(pause.thread).index)

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require "vmscope/page/shell"
+require "vmscope/output/page_shell"
 
 module VMScope
   module Profiler
@@ -21,7 +21,8 @@ module VMScope
       def write(io)
         threads = @result.threads.map { |thread| describe(thread) }
         data = { threads:, byLine: @result.lines?, files: @paths.keys.map { |path| { path:, **source(path) } } }
-        shell = PageShell.new(File.join(File.dirname(__FILE__), "page", "profile"), %w[flame.js source.js profile.js])
+        stem = File.join(File.dirname(__FILE__), "page", "profile")
+        shell = Output::PageShell.new(stem, %w[flame.js source.js profile.js])
         shell.write(io, title: "Call profile", data:, numbers: @nodes)
       end
 

@@ -31,10 +31,10 @@ module VMScope
 
       private
 
-      def percent(nanoseconds) = ReportWords.percent(nanoseconds, ns)
+      def percent(nanoseconds) = Output::Notation.percent(nanoseconds, ns)
 
       def doing
-        words = ReportWords.doing(state, cause)
+        words = Output::Notation.doing(state, cause)
         return words unless state == "gvl_wait"
 
         { "gc" => "#{words} behind GC", "handoff" => "#{words} as it changed hands" }.fetch(cause, words)
@@ -63,7 +63,7 @@ module VMScope
 
       def blame(guilty, span)
         by_span = sole_span(guilty)
-        who = ReportWords.actor(by_span, by_span ? nil : @parts.sole_thread(guilty)) or return
+        who = Output::Notation.actor(by_span, by_span ? nil : @parts.sole_thread(guilty)) or return
         itself = span && by_span == span
         if (role = role(guilty))
           "For #{percent(guilty.total)} of that time #{role} #{"another " if itself}#{who}"
@@ -89,14 +89,14 @@ module VMScope
                when :preempted then "#{runner} was running"
                else "#{runner} ran until it let go for #{let_go}"
                end
-        "#{verb} at #{ReportWords.location(location)} (#{percent(site.total)})"
+        "#{verb} at #{Output::Notation.location(location)} (#{percent(site.total)})"
       end
 
       def meanwhile
         return unless state == "blocked"
 
         told = Totals.new(@tracks, @breakdown.waker_windows(@shares)).to_a.first(3).filter_map do |state, cause, time|
-          "#{ReportWords.doing(state.to_s, cause.to_s)} (#{percent(time)})" if time >= ns * LEAST_SHARE
+          "#{Output::Notation.doing(state.to_s, cause.to_s)} (#{percent(time)})" if time >= ns * LEAST_SHARE
         end
         "Meanwhile the thread that ended the wait was #{told.join(" or ")}" unless told.empty?
       end

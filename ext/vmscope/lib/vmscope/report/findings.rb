@@ -36,25 +36,25 @@ module VMScope
         wall_ns = slow.sum(&:wall)
         causes = causes(Breakdown.of_spans(@tracks, slow))
         (causes.take(1) | causes.select { |cause| cause.ns >= wall_ns * SPAN_SHARE }).map do |cause|
-          opening = "#{subject(group, slow.size)}, #{ReportWords.percent(cause.ns, wall_ns)} of it"
+          opening = "#{subject(group, slow.size)}, #{Output::Notation.percent(cause.ns, wall_ns)} of it"
           cause.to_h(opening, span: group.name, count: slow.size, wall_ns:)
         end
       end
 
       def subject(group, slow)
         all = group.spans.size
-        took = "took #{ReportWords.duration(group.slow_mean)}#{" on average" if slow > 1}"
-        return "#{ReportWords.quote(group.name)} #{took}" if all == 1
+        took = "took #{Output::Notation.duration(group.slow_mean)}#{" on average" if slow > 1}"
+        return "#{Output::Notation.quote(group.name)} #{took}" if all == 1
 
-        which = slow == all ? "all" : "the slowest #{"#{ReportWords.count(slow)} " if slow > 1}of"
-        "#{ReportWords.quote(group.name)}: #{which} #{ReportWords.count(all)} #{took}"
+        which = slow == all ? "all" : "the slowest #{"#{Output::Notation.count(slow)} " if slow > 1}of"
+        "#{Output::Notation.quote(group.name)}: #{which} #{Output::Notation.count(all)} #{took}"
       end
 
       def in_program(program)
         causes(program).filter_map do |cause|
           next if !contention?(cause) || cause.ns < @length * PROGRAM_SHARE
 
-          opening = "In #{ReportWords.duration(@length)}, threads spent #{ReportWords.duration(cause.ns)}"
+          opening = "In #{Output::Notation.duration(@length)}, threads spent #{Output::Notation.duration(cause.ns)}"
           cause.to_h(opening, span: nil, count: 1, wall_ns: @length)
         end
       end

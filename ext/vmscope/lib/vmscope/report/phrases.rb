@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require "vmscope/report/words"
+require "vmscope/output/notation"
 
 module VMScope
   # The lines that the text report and the page share.
@@ -12,9 +12,9 @@ module VMScope
         window = report[:window]
         dropped = window[:dropped_events]
         ["pid #{report[:process][:pid]}",
-         "#{ReportWords.duration(window[:end_ns] - window[:start_ns])} from #{report[:process][:started_at]}",
-         ReportWords.counts({ "thread" => window[:threads], "span" => window[:spans], "event" => window[:events] }),
-         ("#{ReportWords.plural(dropped, "older event")} dropped" if dropped.positive?)].compact.join(", ")
+         "#{Output::Notation.duration(window[:end_ns] - window[:start_ns])} from #{report[:process][:started_at]}",
+         Output::Notation.counts({ "thread" => window[:threads], "span" => window[:spans], "event" => window[:events] }),
+         ("#{Output::Notation.plural(dropped, "older event")} dropped" if dropped.positive?)].compact.join(", ")
       end
 
       def wall(span) = span[:to_ns] - span[:from_ns]
@@ -28,8 +28,8 @@ module VMScope
 
       def span(span, start)
         lead_in = span[:lead_in_ns]
-        ["#{ReportWords.actor(span[:name], span[:thread])} at #{ReportWords.moment(span[:from_ns], start)}",
-         ("#{ReportWords.duration(lead_in)} of it before the handler" if lead_in * 100 > wall(span)),
+        ["#{Output::Notation.actor(span[:name], span[:thread])} at #{Output::Notation.moment(span[:from_ns], start)}",
+         ("#{Output::Notation.duration(lead_in)} of it before the handler" if lead_in * 100 > wall(span)),
          ("only partly in the dump" if span[:partial])].compact.join(", ")
       end
 
@@ -37,7 +37,7 @@ module VMScope
       def holder(part)
         return "nobody, as it changed hands" if part[:cause] == "handoff"
 
-        who = ReportWords.actor(part[:span], part[:thread]) or return "another Ractor's GC"
+        who = Output::Notation.actor(part[:span], part[:thread]) or return "another Ractor's GC"
         "#{"GC in " if part[:cause] == "gc"}#{who}#{place(part)}"
       end
 
@@ -52,7 +52,7 @@ module VMScope
       end
 
       def part(part, within)
-        doing = ReportWords.doing(part[:state], part[:cause])
+        doing = Output::Notation.doing(part[:state], part[:cause])
         return "#{doing}#{culprit(part, within)}#{place(part)}" unless part[:state] == "gvl_wait"
 
         part[:cause] == "handoff" ? "#{doing} as it changed hands" : "#{doing}, held by #{holder(part)}"
@@ -65,13 +65,13 @@ module VMScope
                when "preempted" then "preempted "
                else "until it let go for #{part[:let_go]} "
                end
-        ", #{verb}at #{ReportWords.location(location)}"
+        ", #{verb}at #{Output::Notation.location(location)}"
       end
 
       def woken?(part) = part[:state] == "blocked" && (!part[:thread].nil? || part[:meanwhile].any?)
 
       def culprit(part, within)
-        who = ReportWords.actor(part[:span], part[:thread])
+        who = Output::Notation.actor(part[:span], part[:thread])
         return ", woken by #{who}" if woken?(part)
         return " of another Ractor" if part[:state] == "gc" && !who
 
@@ -79,7 +79,7 @@ module VMScope
       end
 
       def elsewhere(part)
-        return " in #{ReportWords.actor(part[:span], nil)}" if part[:span]
+        return " in #{Output::Notation.actor(part[:span], nil)}" if part[:span]
 
         " outside the span's own code" if part[:state] == "running"
       end

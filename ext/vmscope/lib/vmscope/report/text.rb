@@ -20,7 +20,7 @@ module VMScope
 
       private
 
-      def time(nanoseconds) = ReportWords.duration(nanoseconds)
+      def time(nanoseconds) = Output::Notation.duration(nanoseconds)
       def start = @report[:window][:start_ns]
       def states(row) = [row[:running_ns], row[:gvl_wait_ns], row[:gc_ns], row[:blocked_ns]]
 
@@ -37,14 +37,14 @@ module VMScope
       end
 
       def row(row, wall)
-        ["#{time(row[:ns]).rjust(12)} #{ReportWords.percent(row[:ns], wall).rjust(4)}  #{row[:text]}",
+        ["#{time(row[:ns]).rjust(12)} #{Output::Notation.percent(row[:ns], wall).rjust(4)}  #{row[:text]}",
          *row[:meanwhile].map { |inner| "#{" " * 21}which spent #{time(inner[:ns])} #{inner[:text]}" }]
       end
 
       def span_names
         table(["count", "p50", "p90", "p99", "max", *STATE_HEADINGS, "name"], @report[:span_names]) do |row|
-          [ReportWords.count(row[:count]), *[row[:p50_ns], row[:p90_ns], row[:p99_ns], row[:max_ns]].map { time(_1) },
-           *states(row).map { ReportWords.percent(_1, row[:wall_ns]) }, ReportWords.plain(row[:name])]
+          [Output::Notation.count(row[:count]), *[row[:p50_ns], row[:p90_ns], row[:p99_ns], row[:max_ns]].map { time(_1) },
+           *states(row).map { Output::Notation.percent(_1, row[:wall_ns]) }, Output::Notation.plain(row[:name])]
         end
       end
 
@@ -57,26 +57,26 @@ module VMScope
         return [] if gc[:pauses].zero?
 
         longest = table(["pause", "at", "run", "paid by"], gc[:longest]) { |pause| pause(pause) }
-        ["#{ReportWords.plural(gc[:runs], "run")} (#{ReportWords.count(gc[:major_runs])} major) took " \
-         "#{time(gc[:pause_ns])} in #{ReportWords.plural(gc[:pauses], "pause")}. The longest:", *longest]
+        ["#{Output::Notation.plural(gc[:runs], "run")} (#{Output::Notation.count(gc[:major_runs])} major) took " \
+         "#{time(gc[:pause_ns])} in #{Output::Notation.plural(gc[:pauses], "pause")}. The longest:", *longest]
       end
 
       def pause(pause)
-        place = pause[:location]&.then { |location| ", started at #{ReportWords.location(location)}" }
-        [time(pause[:ns]), ReportWords.moment(pause[:from_ns], start), pause[:major] ? "major" : "minor",
-         "#{ReportWords.actor(pause[:span], pause[:thread])}#{place}"]
+        place = pause[:location]&.then { |location| ", started at #{Output::Notation.location(location)}" }
+        [time(pause[:ns]), Output::Notation.moment(pause[:from_ns], start), pause[:major] ? "major" : "minor",
+         "#{Output::Notation.actor(pause[:span], pause[:thread])}#{place}"]
       end
 
       def threads
         table([*STATE_HEADINGS, "mostly", "thread"], @report[:threads]) do |thread|
           [*states(thread[:time]).map { time(_1) }, thread[:time][:blocked_by].keys.first.to_s,
-           ReportWords.thread({ id: thread[:id], name: thread[:name] }).delete_prefix("thread ")]
+           Output::Notation.thread({ id: thread[:id], name: thread[:name] }).delete_prefix("thread ")]
         end
       end
 
       def facts
         process = @report[:process]
-        [ReportWords.plain("#{process[:command]}, on #{process[:ruby]}"), ReportPhrases.window(@report)]
+        [Output::Notation.plain("#{process[:command]}, on #{process[:ruby]}"), ReportPhrases.window(@report)]
       end
 
       # The last column is text of any length, and the others are set to the right.

@@ -3,9 +3,9 @@
 require "json"
 
 module VMScope
-  class Export
+  module Output
     # Writes the Trace Event format, as it goes. Its times are microseconds from the start of the dump.
-    class Trace
+    class TraceEvents
       CHUNK = 1 << 16
 
       def initialize(dump, io)
@@ -54,6 +54,5 @@ module VMScope
         @text = +""
       end
     end
-    private_constant :Trace
   end
 end

@@ -1,0 +1,58 @@
+# frozen_string_literal: true
+
+module VMScope
+  module Output
+    # How reports, pages and exports put numbers, names and places. What it returns is one line, and safe on a terminal.
+    module Notation
+      UNITS = { "s" => 1e9, "ms" => 1e6, "µs" => 1e3 }.freeze
+      UNPRINTABLE = /[[:cntrl:]\u2028-\u202e\u2066-\u2069]/
+      DOING = {
+        "preempted" => "giving way", "pass" => "in Thread.pass", "sleep" => "sleeping", "io" => "waiting for I/O",
+        "mutex" => "waiting for a Mutex", "queue" => "waiting for a Queue", "join" => "joining a thread",
+        "condvar" => "waiting for a ConditionVariable", "process" => "waiting for a process",
+        "ractor" => "waiting for a Ractor", "native" => "in native code without the GVL", "exit" => "exiting",
+        "running" => "running Ruby code", "gc" => "in GC", "gvl_wait" => "waiting for the GVL"
+      }.freeze
+
+      class << self
+        def plain(text) = text.gsub(UNPRINTABLE) { |character| character.dump[1..-2] }
+        def quote(name) = "\"#{plain(name)}\""
+        def count(number) = number.to_s.gsub(/\B(?=(?:\d{3})+\z)/, ",")
+        def plural(number, noun) = "#{count(number)} #{noun}#{"s" unless number == 1}"
+        def counts(counts) = counts.map { |noun, number| plural(number, noun) }.join(", ")
+        def percent(part, whole) = "#{whole.zero? ? 0 : Rational(100 * part, whole).round}%"
+        def thread(thread) = "thread #{thread[:id]}#{thread[:name]&.then { |name| " #{quote(name)}" }}"
+        def doing(state, cause) = DOING.fetch(state == "blocked" ? cause : state, "blocked")
+
+        # To three significant digits.
+        def duration(nanoseconds)
+          unit, size = UNITS.find { |_, least| nanoseconds >= least * 0.9995 }
+          return nanoseconds.zero? ? "0" : "#{nanoseconds} ns" unless size
+
+          value = nanoseconds / size
+          format("%<value>.#{[9.995, 99.95].count { |bound| value < bound }}f %<unit>s", value:, unit:)
+        end
+
+        def moment(time, start) = format("%.3f s", (time - start) / 1e9)
+
+        # Who is behind a wait: a span, a thread, both, or nil.
+        def actor(span, thread)
+          words = [span && quote(span), thread && thread(thread)].compact
+          words.join(" on ") unless words.empty?
+        end
+
+        def location(location)
+          innermost = location[:innermost]
+          "#{frame(location)}#{" (inside #{plain(innermost[:label])})" if innermost && !innermost[:label].empty?}"
+        end
+
+        private
+
+        def frame(frame)
+          line = "#{frame[:path]}:#{frame[:line]}" unless frame[:path].empty?
+          plain([line, frame[:label]].compact.reject(&:empty?).join(" in "))
+        end
+      end
+    end
+  end
+end
