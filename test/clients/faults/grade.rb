@@ -1,0 +1,50 @@
+# frozen_string_literal: true
+
+require_relative "server"
+
+module Faults
+  # Compares a report's findings with the lines that the store's comments mark. A line is "PATH:NUMBER",
+  # with the path from the store's root.
+  class Grade
+    SOURCES = Dir.glob("**/*.{rb,ru,erb}", base: Server::ROOT).freeze
+
+    def initialize(fault, findings)
+      @fault = fault
+      @findings = findings
+    end
+
+    # Empty where no line is to blame.
+    def true_lines = marked("fault")
+
+    # The first finding's line, as a list to compare with true_lines.
+    def blamed_lines = [line_of(@findings.dig(0, :location))].compact
+
+    # Those that any finding has as its location, or mentions in its text.
+    def innocent_lines
+      named = @findings.flat_map { |finding| [*line_of(finding[:location]), *lines_in(finding.fetch(:text))] }
+      named.uniq - true_lines - marked("lesser fault")
+    end
+
+    private
+
+    def marked(kind)
+      SOURCES.flat_map do |source|
+        File.foreach(File.join(Server::ROOT, source)).with_index(1).filter_map do |text, number|
+          "#{source}:#{number}" if text.match?(/# #{kind}: #{@fault.name}\b/)
+        end
+      end
+    end
+
+    def line_of(location)
+      location && "#{location.fetch(:path).delete_prefix("#{Server::ROOT}/")}:#{location.fetch(:line)}"
+    end
+
+    # A text may shorten a path. It may also say what the line was inside, which is not a file of the store's.
+    def lines_in(text)
+      text.scan(%r{([\w./]+):(\d+)}).filter_map do |path, number|
+        source = SOURCES.find { |candidate| "#{Server::ROOT}/#{candidate}".end_with?("/#{path.delete_prefix("/")}") }
+        "#{source}:#{number}" if source
+      end
+    end
+  end
+end

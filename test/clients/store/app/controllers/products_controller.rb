@@ -1,0 +1,43 @@
+# frozen_string_literal: true
+
+# `index`, `show` and `catalogue` have no fault.
+class ProductsController < ApplicationController
+  def index
+    @categories = Category.order(:name)
+    @products = Product.includes(:category).order(:id).limit(20)
+    @count = Product.count
+  end
+
+  def show
+    @product = Product.find(params[:id])
+    @reviews = @product.reviews.order(:id)
+  end
+
+  def catalogue
+    @products = Product.includes(:category).order(:id)
+  end
+
+  def description
+    @product = Product.find(params[:id])
+  end
+
+  def related
+    @products = Product.find(Product.find(params[:id]).bought_together)
+    render :catalogue
+  end
+
+  def reserve
+    Product.find(params[:id]).reserve
+    head :no_content
+  end
+
+  def feed
+    body = JSON.generate(Feed::OFFERS) # fault: json
+    render plain: "#{body.bytesize} bytes are ready"
+  end
+
+  def labels
+    labels = Product.first.labels(150_000)
+    render plain: "#{labels.size} labels are ready"
+  end
+end

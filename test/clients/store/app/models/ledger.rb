@@ -1,0 +1,20 @@
+# frozen_string_literal: true
+
+# A year's payments, which are kept in memory.
+module Ledger
+  PAYMENTS = Random.new(1).then { |random| Array.new(600_000) { random.rand(1_000_000) } }.freeze
+
+  def self.percentiles
+    sorted = PAYMENTS.sort # fault: sort
+    total = 0
+    sorted.each { |cents| total += cents }
+    { median: sorted[sorted.size / 2], mean: total / sorted.size }
+  end
+
+  def self.balance(years:)
+    payments = PAYMENTS.cycle(years)
+    total = 0
+    loop { total += payments.next } # fault: enumerator
+    total
+  end
+end

@@ -1,0 +1,5 @@
+# frozen_string_literal: true
+
+class OrderLine < ApplicationRecord
+  belongs_to :product
+end

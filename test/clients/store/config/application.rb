@@ -1,0 +1,29 @@
+# frozen_string_literal: true
+
+File.read(File.expand_path("../../gems.txt", __dir__)).scan(/^([\w-]+):(\S+)/) { |name, version| gem name, version }
+
+require "rails"
+require "action_controller/railtie"
+require "action_view/railtie"
+require "active_record/railtie"
+
+module Store
+  # A small shop with planted faults. A comment marks each line that is to blame: see ../../faults.rb.
+  # It writes only to the folder STORE_TMP, and WITH_VMSCOPE=0 leaves the middleware out.
+  class Application < Rails::Application
+    config.load_defaults 8.1
+    config.root = File.expand_path("..", __dir__)
+    config.eager_load = true
+    config.enable_reloading = false
+    config.secret_key_base = SecureRandom.hex(64)
+    config.cache_store = :memory_store
+    config.log_level = :info
+    config.log_tags = [:request_id]
+    config.logger = ActiveSupport::TaggedLogging.logger(File.join(ENV.fetch("STORE_TMP"), "production.log"))
+
+    unless ENV["WITH_VMSCOPE"] == "0"
+      require "vmscope/rack"
+      config.middleware.insert 0, VMScope::Rack
+    end
+  end
+end

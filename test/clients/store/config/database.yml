@@ -1,0 +1,7 @@
+production:
+  adapter: postgresql
+  host: <%= ENV.fetch("STORE_DATABASE_SOCKETS") %>
+  port: 5432
+  database: postgres
+  username: store
+  max_connections: 8
