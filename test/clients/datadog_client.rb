@@ -1,20 +1,11 @@
 # frozen_string_literal: true
 
 require_relative "helper"
-require_relative "pprof"
-
-# Only the profiler runs, and it has a transport of ours, so nothing leaves the process.
-ENV.delete_if { |name, _| name.start_with?("DD_", "OTEL_") }
-%w[DD_TRACE_ENABLED DD_TRACE_STARTUP_LOGS DD_INSTRUMENTATION_TELEMETRY_ENABLED DD_REMOTE_CONFIGURATION_ENABLED
-   DD_CRASHTRACKING_ENABLED].each { |name| ENV[name] = "false" }
-require "datadog"
+require_relative "datadog_profiling"
 
 # Datadog's profiler reads threads, Ractors and frames through its own copy of stock's private headers.
 class DatadogClient < ClientTest
-  # Keeps the profiles, which are compressed.
-  Transport = Struct.new(:profiles) do
-    def export(flush) = profiles << flush.encoded_profile._native_bytes
-  end
+  include DatadogProfiling
 
   if MN_THREADS
     # It reads the Ractor's scheduler to find that out.
@@ -37,28 +28,9 @@ class DatadogClient < ClientTest
 
   private
 
-  # The gem drops a profile of less than a second.
   def planted_work = spin(1.5)
 
   def cpu_time(samples, function)
     samples.select { |sample| sample.functions.include?(function) }.sum { |sample| sample.amounts.fetch("cpu-time") }
-  end
-
-  def profile
-    transport = Transport.new([])
-    Datadog.configure do |settings|
-      settings.profiling.enabled = true
-      settings.profiling.exporter.transport = transport
-    end
-    Datadog::Profiling.wait_until_running(timeout_seconds: 60)
-    yield
-    # Stopping the scheduler exports the profile, for which a shutdown would wait only a second.
-    Datadog.send(:components).profiler.send(:scheduler).stop(false, 60)
-    Datadog.shutdown!
-
-    refute_empty transport.profiles
-    transport.profiles.flat_map do |bytes|
-      Pprof.new(output_of("zstd", "--decompress", stdin_data: bytes, binmode: true)).samples
-    end
   end
 end

@@ -1,10 +1,13 @@
 # frozen_string_literal: true
 
 require_relative "helper"
+require_relative "beside_recorder"
 require "vernier"
 
 # Vernier samples every thread's stack, and marks GVL states, GC pauses and fiber switches.
 class VernierClient < ClientTest
+  include BesideRecorder
+
   def test_samples_show_what_each_thread_did
     result = profile_two_threads
     busy, idle = %w[busy idle].map { |name| result.threads.values.find { |thread| thread[:name] == name } }
@@ -26,6 +29,14 @@ class VernierClient < ClientTest
 
     assert_equal 20, markers(result.main_thread).count("Fiber Switch")
     assert_includes markers(result.main_thread), "GC pause"
+  end
+
+  def test_beside_the_recorder
+    assert_both_are_right do
+      result = Vernier.profile { mixed_work }
+      stacks, weights = result.main_thread.fetch_values(:samples, :weights)
+      stacks.map { |index| result.stack(index).frames.map(&:label) }.zip(weights)
+    end
   end
 
   private
