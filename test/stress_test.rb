@@ -6,11 +6,11 @@ require "tmpdir"
 require_relative "stress/campaign"
 
 class StressTest < Minitest::Test
-  def test_a_real_round_passes_and_counts_events_and_switches
+  def test_a_real_round_passes_and_counts_events_switches_and_samples
     output, status = run_stress("SEED" => "13", "DURATION" => "0")
     assert_predicate status, :success?, output
     [0, 1].each { assert_match(/THREADS=#{_1}: 1 rounds .* [1-9]\d* GVL events, [1-9]\d* fiber switches/, output) }
-    assert_match(/ [1-9]\d* dumps checked/, output)
+    assert_match(/ [1-9]\d* dumps checked, with [1-9]\d* samples/, output)
   end
 
   def test_a_bad_setting_is_named

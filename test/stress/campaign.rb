@@ -18,7 +18,7 @@ module Stress
       @round = round
       @hang_after = hang_after
       @out = out
-      @passed = @failed = @events = @switches = @dumps = 0
+      @passed = @failed = @events = @switches = @dumps = @samples = 0
     end
 
     def run(first_seed, duration)
@@ -33,7 +33,8 @@ module Stress
 
     def summary
       "RUBY_MN_THREADS=#{@mn_threads}: #{@passed + @failed} rounds in #{@seconds.round} s, " \
-        "#{@events} GVL events, #{@switches} fiber switches, #{@dumps} dumps checked, #{@failed} rounds failed"
+        "#{@events} GVL events, #{@switches} fiber switches, #{@dumps} dumps checked, " \
+        "with #{@samples} samples, #{@failed} rounds failed"
     end
 
     private
@@ -72,6 +73,7 @@ module Stress
       @events += result.fetch("events")
       @switches += result.fetch("switches")
       @dumps += result.fetch("dumps")
+      @samples += result.fetch("samples")
     end
 
     def report(seed, trouble, output)

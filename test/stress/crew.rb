@@ -5,7 +5,7 @@ require_relative "worker"
 # Seeded random workloads, checked by the validators of the series' tests. See docs/testing.md.
 module Stress
   # What every Ractor of a round is told. The listener is a Ractor that waits for messages.
-  Plan = Data.define(:activities, :options, :deadline, :listener)
+  Plan = Data.define(:activities, :options, :deadline, :listener, :recording)
 
   def self.now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
 

@@ -2,8 +2,8 @@
 
 # Usage: round.rb SEED
 # One random mix of activities, checked by the validators of the series' own tests and by
-# `vmscope check`. The seed fixes the mix and each thread's choices; the operating system still
-# decides how they interleave.
+# `vmscope check` and `vmscope report`. The seed fixes the mix and each thread's choices; the
+# operating system still decides how they interleave.
 $LOAD_PATH.push(File.join(ENV.fetch("VMSCOPE_SRC"), "test"), *Dir.glob("#{ENV.fetch("VMSCOPE_OBJ")}/.ext/*-*"))
 Warning[:experimental] = false
 require "json"
@@ -16,26 +16,28 @@ module Stress
   # The mix, and the main thread's part in it.
   class Round
     SECONDS = 2
+    SAMPLE_INTERVALS = [0.0001, 0.0003, 0.001].freeze
 
     def initialize(seed)
       @random = Random.new(seed)
       @activities = Worker::ACTIVITIES.select { @random.rand < 0.6 } | %i[release_gvl]
       @ractors = @random.rand(2) * @random.rand(1..3)
-      @options = %i[interrupts signals yjit every_line].select { @random.rand < 0.5 }
+      @options = %i[interrupts signals yjit every_line auto_compact].select { @random.rand < 0.5 }
+      @recording = { max_bytes: 1 << (16 + (seed % 7)), sample_interval: SAMPLE_INTERVALS.sample(random: @random) }
     end
 
-    def to_s = "#{@ractors} Ractors; #{@options.join(" ")}; #{@activities.join(" ")}"
+    def to_s = "#{@ractors} Ractors; #{@options.join(" ")}; #{@activities.join(" ")}; #{@recording}"
 
     # Returns the totals and the errors.
     def run
       prepare
       referee = Referee.new
-      @dumper = Dumper.new(1 << (16 + (@random.seed % 7)))
-      plan = Ractor.make_shareable(Plan.new(@activities, @options, Stress.now + SECONDS, start_listener))
+      @dumper = Dumper.new(@recording)
+      plan = Ractor.make_shareable(Plan.new(@activities, @options, Stress.now + SECONDS, start_listener, @recording))
       @ractors.times { start_ractor(plan) }
       tallies = [run_crew(plan, referee)] + Array.new(@ractors) { Ractor.receive }
       errors = referee.errors + tallies.flat_map(&:last) + @dumper.finish
-      [{ events: referee.events, switches: tallies.sum(&:first), dumps: @dumper.count }, errors]
+      [{ events: referee.events, switches: tallies.sum(&:first), **@dumper.totals }, errors]
     end
 
     private
@@ -44,6 +46,7 @@ module Stress
       Thread.abort_on_exception = true
       trap(:USR1) { Log.ran }
       RubyVM::YJIT.enable if @options.include?(:yjit) && defined?(RubyVM::YJIT)
+      GC.auto_compact = true if @options.include?(:auto_compact)
       Log.watch_ruby_code if @options.include?(:every_line)
     end
 
