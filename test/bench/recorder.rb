@@ -4,7 +4,7 @@
 # Measures the timeline and thread time on ours, beside the three peers on stock, which must be
 # installed. Fails if a target is missed.
 
-require "json"
+require_relative "children"
 require_relative "subject"
 
 module Bench
@@ -16,15 +16,12 @@ module Bench
               "gvl-tracing" => "stock", "vernier" => "stock", "gvltools" => "stock" }.freeze
     MIB = 1 << 20
 
-    def initialize(ours, stock, folder)
-      @rubies = { "ours" => ours, "stock" => stock }
-      @folder = folder
-      @cpu = File.read("/proc/self/status")[/^Cpus_allowed_list:.*?(\d+)$/, 1]
-    end
+    def initialize(children) = @children = children
 
     # Returns whether every target is met.
     def run
-      verdicts = speed_verdicts(*ROWS.map { |row| added_times(row) }) + memory_verdicts(child("ours", "memory.rb"))
+      verdicts = speed_verdicts(*ROWS.map { |row| added_times(row) })
+      verdicts += memory_verdicts(@children.run("ours", "memory.rb"))
       puts "", "Targets"
       verdicts.each do |what, value, limit|
         puts "#{value <= limit ? "met   " : "MISSED"}  #{what}: #{value.round(2)}, at most #{limit.round(2)}"
@@ -34,15 +31,9 @@ module Bench
 
     private
 
-    def child(ruby, script, *)
-      command = [@rubies.fetch(ruby), "-I", File.join(@folder, ruby), File.join(__dir__, "recorder", script)]
-      output, status = Open3.capture2("taskset", "--cpu-list", @cpu, *command, *, @folder)
-      status.success? ? JSON.parse(output) : abort("error: #{script} failed on #{ruby} (#{status})")
-    end
-
     def added_times(row)
       turns = TOOLS.transform_values { [] }
-      ROUNDS.times { TOOLS.each { |tool, ruby| turns[tool].concat(child(ruby, "tool.rb", tool, row)) } }
+      ROUNDS.times { TOOLS.each { |tool, ruby| turns[tool].concat(@children.run(ruby, "tool.rb", tool, row)) } }
       puts "", "Nanoseconds for one #{row}: median of #{turns.values.first.size}", "tool          without     added"
       turns.to_h do |tool, pairs|
         without, added = pairs.transpose.map { |readings| Sample.new(readings).median }
@@ -72,4 +63,4 @@ module Bench
 end
 
 $stdout.sync = true
-exit Bench::Recorder.new(*ARGV).run
+exit Bench::Recorder.new(Bench::Children.new(*ARGV)).run

@@ -3,6 +3,7 @@
 # Usage: run.rb OURS STOCK FOLDER MEASURE...
 # Measures the rows of rows.rb, or those named in ROWS, on both Rubies. Fails if a target is missed.
 
+require_relative "../cpus"
 require_relative "rows"
 require_relative "subject"
 
@@ -17,9 +18,6 @@ module Bench
       @stock = stock
       @rows = rows
       @cases = rows.flat_map { |row| [nil, *row.hooks].map { |hook| [row, hook] } }
-      @cpus = File.read("/proc/self/status")[/^Cpus_allowed_list:\s*(\S+)/, 1].split(",").flat_map do |range|
-        Range.new(*range.split("-").values_at(0, -1).map(&:to_i)).to_a
-      end
     end
 
     # Returns whether every target is met.
@@ -39,10 +37,10 @@ module Bench
       times = Hash.new { |hash, key| hash[key] = Sample.new([]) }
       ROUNDS.times.to_a.product(@cases) do |round, (row, hook)|
         subjects(hook).rotate(round).each do |subject|
-          times[[subject, row, hook]].readings << subject.nanoseconds(row, hook, @cpus.last)
+          times[[subject, row, hook]].readings << subject.nanoseconds(row, hook, CPUs::ALL.last)
         end
       end
-      table("Nanoseconds for one operation, on CPU #{@cpus.last}: median of #{ROUNDS} (spread)", times)
+      table("Nanoseconds for one operation, on CPU #{CPUs::ALL.last}: median of #{ROUNDS} (spread)", times)
     end
 
     private
@@ -53,7 +51,7 @@ module Bench
     def count_instructions
       jobs = Queue.new(@cases.flat_map { |row, hook| subjects(hook).map { |subject| [subject, row, hook] } }).close
       counts = {}
-      workers = @cpus.map do |cpu|
+      workers = CPUs::ALL.map do |cpu|
         Thread.new do
           while (subject, row, hook = jobs.pop)
             counts[[subject, row, hook]] = subject.instructions(row, hook, cpu)

@@ -1,11 +1,9 @@
 # frozen_string_literal: true
 
 require_relative "catalogue"
+require_relative "switch"
 
-if ENV["WITH_VMSCOPE"] == "1"
-  require "vmscope/rack"
-  use VMScope::Rack, server_timing: true, dump_over: 30
-end
+use Bench::Switch, { server_timing: true, dump_over: 30 }
 
 catalogue = Catalogue.new("products.json")
 run(lambda do |env|

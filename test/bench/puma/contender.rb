@@ -1,81 +1,62 @@
 # frozen_string_literal: true
 
-require "tmpdir"
-require_relative "../../clients/puma_server"
+require "json"
+require "net/http"
+require "socket"
+require_relative "../../cpus"
+require_relative "../estimate"
 
 module Bench
-  # A Puma that runs only while it is given a slice of time, so that two can share a CPU by turns.
+  # A Puma that serves a Switch on the last CPU, and the connections on which it is given batches of requests.
   class Contender
     CONNECTIONS = 16
-    CPUS = File.read("/proc/self/status")[/^Cpus_allowed_list:\s*(\S+)/, 1].scan(/\d+/).minmax_by(&:to_i)
-
-    Burst = Data.define(:requests, :seconds, :cpu_seconds) do
-      def rate = requests / seconds
-      def cpu_us = cpu_seconds * 1e6 / requests
-    end
-
-    def self.run(vmscope:)
-      env = { "WITH_VMSCOPE" => vmscope ? "1" : "0", "RUBY_YJIT_ENABLE" => "1" }
-      Dir.mktmpdir do |folder|
-        PumaServer.run(File.join(__dir__, "app.ru"), env:, chdir: folder) do |server|
-          raise "the wrong app is being served" unless server.get("/").key?("server-timing") == vmscope
-
-          yield new(server)
-        end
-      end
-    end
-
-    def self.pin(pid, cpu) = system("taskset", "-apc", cpu, pid.to_s, out: File::NULL, exception: true)
 
     def initialize(server)
       @server = server
-      self.class.pin(server.pid, CPUS.last)
+      CPUs.pin(server.pid, CPUs::ALL.last)
     end
 
-    # Keeps it under load, and stopped, for the length of the block. That gives it slices.
-    def burst(path)
-      signal(:STOP)
-      @seconds = 0.0
-      cpu_before = cpu_time
-      requests = under_load(path) { yield self }
-      Burst.new(requests, @seconds, cpu_time - cpu_before)
+    def switch(on) = control(on ? "on" : "off")
+
+    # Fails unless the last recording was the real thing.
+    def verify
+      found = JSON.parse(control("recorded"))
+      whole = found["yjit"] && found.values_at("spans", "samples").all?(&:positive?)
+      raise "the server was not recording under YJIT: #{found}" unless whole
+    end
+
+    # Opens the connections for the length of the block.
+    def connect
+      @sockets = Array.new(CONNECTIONS) { TCPSocket.new("127.0.0.1", @server.port) }
+      yield
     ensure
-      signal(:CONT)
+      @sockets&.each(&:close)
     end
 
-    def slice(seconds)
-      start = now
-      signal(:CONT)
-      sleep seconds
-      signal(:STOP)
-      @seconds += now - start
+    # Keeps each connection busy until `count` requests have been answered. Returns the seconds that this took.
+    def batch(path, count)
+      request = "GET #{path} HTTP/1.1\r\nhost: 127.0.0.1\r\n\r\n"
+      start = Bench.now
+      busy = @sockets.first(count).each { |socket| socket.write(request) }
+      unsent = count - busy.size
+      until busy.empty?
+        (IO.select(busy, nil, nil, 60) or raise "GET #{path} had no answer").first.each do |socket|
+          read_response(socket)
+          (unsent -= 1).negative? ? busy.delete(socket) : socket.write(request)
+        end
+      end
+      Bench.now - start
     end
 
     private
 
-    def signal(name) = Process.kill(name, @server.pid)
-    def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+    def control(name) = Net::HTTP.start("127.0.0.1", @server.port, nil) { _1.get("/switch/#{name}") }.tap(&:value).body
 
-    # The id that Linux's clock_getcpuclockid() gives.
-    def cpu_time = Process.clock_gettime((~@server.pid << 3) | 2)
+    def read_response(socket)
+      head = socket.gets("\r\n\r\n")
+      raise "the server answered #{head.inspect}" unless head&.start_with?("HTTP/1.1 200")
 
-    # Returns the number of responses.
-    def under_load(path)
-      url = "http://127.0.0.1:#{@server.port}#{path}"
-      IO.popen(["wrk", "-t1", "-c#{CONNECTIONS}", "-d30s", "--timeout", "30s", url]) do |wrk|
-        begin
-          sleep 0.05 # for it to connect
-          yield
-        ensure
-          Process.kill(:INT, wrk.pid)
-        end
-        responses(wrk.read)
-      end
-    end
-
-    def responses(summary)
-      count = summary[/(\d+) requests in/, 1].to_i
-      count.zero? || summary.match?(/Socket errors|Non-2xx/) ? raise("the load failed:\n#{summary}") : count
+      socket.read(Integer(head[/^content-length: (\d+)/i, 1]))
     end
   end
 end

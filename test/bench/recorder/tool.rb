@@ -19,10 +19,13 @@ output = File.join(folder, "peer-output")
 TOOLS = {
   "timeline" => ["vmscope", ->(&work) { VMScope::Timeline.start && work.call && VMScope::Timeline.stop }],
   "thread time" => ["vmscope", ->(&work) { VMScope::ThreadTime.enable && work.call && VMScope::ThreadTime.disable }],
+  "timeline and thread time" => ["vmscope", ->(&work) { with("thread time") { with("timeline", &work) } }],
   "gvl-tracing" => ["gvl-tracing", ->(&work) { GvlTracing.start(output, &work) }],
   "vernier" => ["vernier", ->(&work) { Vernier.profile(&work) }],
   "gvltools" => ["gvltools", ->(&work) { GVLTools::LocalTimer.enable && work.call && GVLTools::LocalTimer.disable }]
 }.freeze
+
+def with(tool, &) = TOOLS.fetch(tool).last.call(&)
 
 def nanoseconds(row)
   start = Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
@@ -30,13 +33,12 @@ def nanoseconds(row)
   (Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond) - start).fdiv(BATCHES.fetch(row))
 end
 
-library, with_tool = TOOLS.fetch(name)
-require library
+require TOOLS.fetch(name).first
 turns = Array.new(TURNS) do
   GC.start
   off = nanoseconds(row)
   on = nil
-  with_tool.call { on = nanoseconds(row) }
+  with(name) { on = nanoseconds(row) }
   [off, on - off]
 end
 FileUtils.rm_f(output)
