@@ -11,106 +11,119 @@ require "zlib"
 #     b.thread 1, name: "main", state: :running
 #     b.thread 2, state: :suspended, reason: :queue
 #     b.event 100, :span_begin, 1, cart = b.span("GET /cart"), 0
+#     b.sample 150, 1, b.location([nil, nil, "Array#sort"], ["app.rb", 7, "total"]), weight: 100
 #     b.event 200, :ready, 2, 1, true
 #     b.event 300, :span_end, 1, cart
 #     b.event 400, :suspended, 1, :preempted, b.location(["app.rb", 7, "total"], ["app.rb", 2, "call"])
 #     b.event 400, :resumed, 2
 #   end
+#
+# In format 2, the waits, the pauses, the history and the present are worked out from the events.
+# A reader infers a thread's first state from its first event there, whatever #thread says.
 class DumpBuilder
   KINDS = %i[started ready resumed suspended exited gc_enter gc_exit gc_stop gc_continue
              fiber_call fiber_return span_begin span_end].each_with_index.to_h.freeze
   STATES = %i[absent started ready running suspended].freeze
   REASONS = [nil, :preempted, :pass, :sleep, :io, :mutex, :queue, :condvar, :join, :process, :ractor, :native, :exit]
             .each_with_index.to_h.freeze
-  PROCESS = { pid: 4242, command: "app.rb", ruby: "ruby 3.4.5", started_at: Time.utc(2025, 1, 2, 3, 4, 5),
-              start_ns: 0, end_ns: nil, dropped_events: 0 }.freeze
+  # Without end_ns, the dump ends at its last event. +arguments+ are for format 1, and those after it for format 2.
+  # Each buffer drops what it was given up to and at +events_from+ or +history_from+.
+  # The history skips the spans that are shorter than +least_span+.
+  OPTIONS = { version: 2, pid: 4242, command: "app.rb", ruby: "ruby 3.4.5", started_at: Time.utc(2025, 1, 2, 3, 4, 5),
+              start_ns: 0, end_ns: nil, dropped_events: 0, arguments: nil,
+              events_from: nil, history_from: nil, least_span: 0, max_bytes: 16 << 20, sample_interval_ns: 5_000_000,
+              root: nil, cwd: nil, libraries: [] }.freeze
+  ThreadInfo = Data.define(:id, :name, :ractor, :state, :reason)
+
+  require_relative "dump_builder/format1"
+  require_relative "dump_builder/format2"
+
+  attr_reader :options, :threads, :locations, :spans
 
   def self.load(**, &) = new(**).tap(&).load
   def self.write(path, **, &) = new(**).tap(&).write(path)
 
   # Puts a header with the right size and checksum before the sections.
-  def self.wrap(body) = ["\x89VMSCOPE", 1, Zlib.crc32(body), body.bytesize, body].pack("a8L<L<Q<a*")
+  def self.wrap(body, version) = ["\x89VMSCOPE", version, Zlib.crc32(body), body.bytesize, body].pack("a8L<L<Q<a*")
 
-  # Takes the keys of PROCESS. Without end_ns, the dump ends at its last event.
-  def initialize(**process)
-    @process = PROCESS.merge(process)
-    @time = @process[:start_ns]
-    @strings = {}
+  def initialize(**options)
+    unknown = options.keys - OPTIONS.keys
+    raise ArgumentError, "unknown options: #{unknown}" unless unknown.empty?
+
+    @options = OPTIONS.merge(options)
+    @time = @options[:start_ns]
     @threads = {}
-    @numbers = Hash.new { |_, id| @numbers[thread(id)] }
-    @frames, @spans, @deltas, @heads, @values, @long_deltas, @long_details = Array.new(7) { [] }
-    @last_location = @last_span = 0
+    @locations, @spans, @steps, @samples = Array.new(4) { [] }
   end
 
   # A thread that an event names without this is :absent at the start.
   def thread(id, name: nil, ractor: 1, state: :absent, reason: nil)
-    @threads[id] = [id, string(name), ractor, STATES.index(state) | (REASONS.fetch(reason) << 8)]
-    @numbers[id] = @threads.size unless @numbers.key?(id)
+    @threads[id] = ThreadInfo.new(id, name, ractor, state, reason)
     id
   end
 
   # Takes frames as [path, line, label], innermost first, and returns the location's id.
-  def location(*frames)
-    @last_location += 1
-    frames.each { |path, line, label| @frames.push(@last_location, string(path), line, string(label)) }
-    @last_location
-  end
+  # In format 2, [nil, nil, label] is a C method, and an Integer is a gap of that many frames.
+  def location(*frames) = (@locations << frames).size
 
   # Returns a new span's id. A nil name is one that was lost.
-  def span(name)
-    @last_span += 1
-    @spans.push(@last_span, string(name)) if name
-    @last_span
+  def span(name) = (@spans << name).size
+
+  # Takes what Dump#each_event yields, in time order. A span_end whose +second+ is true is withdrawn.
+  def event(time, kind, thread_id, first = nil, second = nil)
+    thread(first) if kind == :ready && first && !@threads.key?(first)
+    step(time, kind, thread_id, first, second)
   end
 
-  # Takes what Dump#each_event yields, in time order.
-  def event(time, kind, thread_id, first = nil, second = nil)
-    advance(time)
-    number = @numbers[thread_id]
-    value, detail = encode(kind, first, second)
-    @heads << ((number << 8) | (detail << 4) | KINDS.fetch(kind))
-    @values << (value || 0)
+  # A :suspended event whose wait is a sample of the short waits, and stands for +weight+ nanoseconds of them.
+  def sampled_wait(time, thread_id, reason, location, weight:)
+    step(time, :suspended, thread_id, reason, location, weight)
+  end
+
+  # Of the thread's running time just before +time+, +length+ was off the CPU.
+  def off_cpu(time, thread_id, length) = step(time, :off_cpu, thread_id, length)
+
+  # Takes +weight+, +ticks+, +first+ and +last+, as the file has them. Samples can be given in any order,
+  # and come before the events of the same moment.
+  def sample(time, thread_id, location, **fields)
+    fields = { stack: location, weight: options[:sample_interval_ns] * fields.fetch(:ticks, 1), ticks: 1, **fields }
+    @samples << [time, :sample, thread_id, fields]
     self
   end
 
-  def to_s = self.class.wrap(sections.map { [_1.bytesize, _1].pack("L<a*") }.join)
+  # A tick at the end of each interval of this stretch.
+  def samples(from, to, thread_id, location, every: options[:sample_interval_ns])
+    (from + every).step(to, every) { sample(_1, thread_id, location, weight: every) }
+    self
+  end
+
+  # Puts an entry of format 2 into a log just as it is given.
+  def entry(log, time, kind, thread_id, **fields) = step(time, :entry, thread_id, [log, kind], fields)
+
+  def end_ns = options[:end_ns] || [@time, *@samples.map(&:first).max].max
+
+  # Yields time, kind, thread id and the details, in time order.
+  def each_step
+    samples = @samples.sort_by.with_index { |(time), index| [time, index] }
+    @steps.each do |step|
+      yield(*samples.shift) while !samples.empty? && samples[0][0] <= step[0]
+      yield(*step)
+    end
+    samples.each { yield(*_1) }
+  end
+
+  def format = options[:version] == 1 ? Format1.new(self) : Format2.new(self)
+  def to_s = self.class.wrap(format.body, options[:version])
   def write(path) = path.tap { File.binwrite(path, to_s) }
   def load = Tempfile.create("dump") { VMScope::Dump.load(write(_1.path)) }
 
   private
 
-  def string(text) = text ? (@strings[text.b] ||= @strings.size + 1) : 0
-
-  def encode(kind, first, second)
-    flag = second ? 1 : 0
-    case kind
-    when :ready then [first && @numbers[first], flag]
-    when :suspended then [second, REASONS.fetch(first)]
-    when :gc_exit then [first, flag]
-    else [first, short_detail(second || 0)]
-    end
-  end
-
-  def advance(time)
+  def step(time, kind, thread_id, *details)
     raise ArgumentError, "time goes back from #{@time} to #{time}" if time < @time
 
-    delta = time - @time
-    @long_deltas << delta if delta >= 0xffff_ffff
-    @deltas << [delta, 0xffff_ffff].min
-    @time = time
-  end
-
-  def short_detail(detail)
-    @long_details << detail if detail >= 15
-    [detail, 15].min
-  end
-
-  def sections
-    pid, script, ruby, started_at, start_ns, end_ns, dropped, arguments = @process.values
-    command = arguments ? [script, *arguments].join(" ") : script.b.sub(/ .*/m) { "#{_1}\0" }
-    [[pid, start_ns, end_ns || @time, (started_at.to_r * 1_000_000_000).to_i, dropped].pack("Q<*"), command, ruby,
-     @strings.keys.map(&:bytesize).pack("L<*"), @strings.keys.join,
-     *[@threads.values.flatten, @frames, @spans, @deltas, @heads, @values].map { _1.pack("L<*") },
-     @long_deltas.pack("Q<*"), @long_details.pack("Q<*")]
+    thread(thread_id) unless @threads.key?(thread_id)
+    @steps << [@time = time, kind, thread_id, *details]
+    self
   end
 end

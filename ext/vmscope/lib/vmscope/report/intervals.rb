@@ -5,7 +5,7 @@ require "vmscope/report/replay"
 module VMScope
   class Report
     # A dump as stretches of time in which a thread stays in one of ThreadTime's states.
-    class Intervals < Replay
+    module Intervals
       # Yields thread_id, state, from_ns, to_ns, detail, location_id and waker_id, in order of to_ns.
       # A thread's intervals are not empty, and leave no gap between its first READY and its end.
       #
@@ -16,21 +16,9 @@ module VMScope
       #   :blocked    the reason, or :unknown                where it blocked
       #
       # waker_id is the thread that ended a :blocked interval, or nil.
-      def self.each(dump, &block)
-        new(dump, block).run
+      def self.each(dump, &)
+        dump.trace.each_exact_interval(&)
         nil
-      end
-
-      def initialize(dump, block)
-        super(dump)
-        @block = block
-      end
-
-      private
-
-      def leave(lane, time, _next_state, waker)
-        state = lane.state
-        @block.call(lane.id, state, lane.since, time, lane.detail, lane.location, waker) if state && time > lane.since
       end
     end
   end

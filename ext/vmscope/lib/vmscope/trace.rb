@@ -1,0 +1,91 @@
+# frozen_string_literal: true
+
+require "vmscope/trace_ext"
+require "vmscope/trace/breakdown"
+require "vmscope/trace/numbering"
+require "vmscope/trace/values"
+
+module VMScope
+  # A dump, replayed once. sig/vmscope/trace.rbs describes each method. The replay itself is in trace/, in C.
+  class Trace
+    attr_reader :dump, :threads
+
+    def initialize(dump, reader, stacks)
+      @dump = dump
+      @reader = reader
+      @stacks = stacks
+      @replayed = Replayed.of(reader)
+      @counts = @replayed.counts
+      @names = {}
+      threads = reader.threads.each.with_index(1).map do |(id, name, ractor), number|
+        Thread.new(id, name, ractor, *@replayed.thread(number))
+      end
+      @numbering = Numbering.new(threads.map(&:id), reader.reasons)
+      @threads = threads.sort_by(&:id).to_h { |thread| [thread.id, thread] }.freeze
+    end
+
+    def from_ns = @counts.fetch(:from_ns)
+    def exact_from_ns = dump.start_ns
+    def end_ns = dump.end_ns
+
+    def span_count = @counts.fetch(:spans)
+    def skipped_spans = @counts.fetch(:skipped_spans)
+    def sample_count = @counts.fetch(:ticks)
+    def name_count = @counts.fetch(:names)
+    def gc = _ = @counts.slice(:runs, :major_runs, :pauses, :pause_ns)
+
+    def name(name_id) = (@names[name_id] ||= @replayed.name(name_id) unless name_id.zero?)
+    def last_wait(thread) = @replayed.last_wait(@numbering.thread(thread))
+
+    def slowest_spans(limit) = @replayed.slowest_spans(limit.clamp(0, span_count)).map { span(_1) }
+    def groups_by_p99(limit) = @replayed.names_by_p99(limit.clamp(0, name_count)).map { group(_1) }
+    def groups_by_slow_mean(limit) = @replayed.names_by_slow_mean(limit.clamp(0, name_count)).map { group(_1) }
+    def slow_spans(group, limit) = @replayed.slow_spans(group.name_id, limit.clamp(0, span_count)).map { span(_1) }
+    def longest_pauses(limit) = @replayed.longest_pauses(limit.clamp(0, @counts.fetch(:pauses))).map { pause(_1) }
+
+    def totals(subject) = @numbering.totals(@replayed.totals(*windows(subject)))
+    def breakdown(subject) = break_down(*windows(subject))
+    def slow_breakdown(group) = break_down(:slow, [group.name_id])
+    def program_breakdown = break_down(:threads, [*1..threads.size])
+
+    def stack_count = @reader.stack_count
+    def stack(stack) = @reader.stack(stack)
+    def location_id(stack) = @reader.location_id(stack)
+    def frame_count = @reader.frame_count
+    def frame(frame) = @stacks.frame(frame)
+    def frames_by_path = @stacks.frames_by_path
+    def innermost(frames) = @reader.find_frames(frames, true)
+    def outermost(frames) = @reader.find_frames(frames, false)
+
+    def each_interval(thread = nil, &) = @replayed.each_interval(thread && @numbering.thread(thread), false, &)
+    def each_exact_interval(&) = @replayed.each_interval(nil, true, &)
+    def each_hold(ractor, &) = @replayed.each_hold(ractor, &)
+    def each_fiber(&) = @replayed.each_fiber(&)
+    def each_sample(&) = @replayed.each_sample(&)
+    def each_span = @replayed.each_span { |id| yield span(id) }
+    def each_pause = 1.upto(@counts.fetch(:pauses)) { |number| yield pause(number) }
+
+    def inspect = "#<#{self.class} threads=#{threads.size} spans=#{span_count}>"
+
+    private
+
+    def span(id)
+      name_id, *rest = @replayed.span(id)
+      Span.new(id, name_id, name(name_id), *rest)
+    end
+
+    def group(name_id) = Group.new(name_id, name(name_id), *@replayed.group(name_id))
+    def pause(number) = Pause.new(*@replayed.pause(number))
+    def break_down(subject, numbers) = Breakdown.new(@replayed.break_down(subject, numbers), @numbering)
+
+    def windows(subject)
+      case subject
+      when Thread then [:threads, [@numbering.thread(subject.id)]]
+      when Group then [:names, [subject.name_id]]
+      when Span then [:spans, [subject.id]]
+      else [:spans, subject.map(&:id)]
+      end
+    end
+  end
+  private_constant :Trace
+end

@@ -1,0 +1,30 @@
+# frozen_string_literal: true
+
+module VMScope
+  # What a trace gives. sig/vmscope/trace.rbs describes each field.
+  class Trace
+    Thread = Data.define(:id, :name, :ractor, :busy_ns, :fibers)
+    Totals = Data.define(:wall_ns, :running_ns, :off_cpu_ns, :gc_ns, :gvl_wait_ns, :blocked_ns, :blocked_by)
+    Frame = Data.define(:type, :path, :line, :label)
+    Row = Data.define(:state, :cause, :thread, :span, :stack, :site, :sampled, :ns, :count, :weight, :ticks)
+
+    Span = Data.define(:id, :name_id, :name, :thread, :fiber, :from, :to, :lead_in, :partial, :open)
+    Group = Data.define(:name_id, :name, :count, :p50_ns, :p90_ns, :p99_ns, :max_ns, :slow_count, :slow_ns)
+    Pause = Data.define(:thread, :from, :to, :run, :major, :stack, :span)
+
+    # A span, from the start of its lead-in.
+    class Span
+      def wall = to - from
+    end
+
+    # The spans of one name.
+    class Group
+      def slow_mean = slow_ns / slow_count
+    end
+
+    # One step of a GC run.
+    class Pause
+      def ns = to - from
+    end
+  end
+end

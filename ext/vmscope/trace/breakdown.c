@@ -1,0 +1,301 @@
+/*
+ * Windows may overlap, and many threads wait for one GVL.  So the windows of one track are first merged
+ * into stretches with a weight, and each piece and each sample is then visited once.
+ */
+#include "breakdown.h"
+
+struct walk {
+    const struct trace *trace;
+    struct breakdown *result;
+    struct track_cursor cursor;
+    struct range samples, wait_samples;
+    uint32_t owner;
+    /* Of the last wait that was counted. */
+    bool wait_unfinished;
+    uint64_t wait_end;
+    accept_key_t *accept;
+    void *context;
+};
+
+typedef void visit_stretch_t(struct walk *walk, const struct window *stretch);
+
+#define WINDOW_BEFORE(one, other) ((one)->owner != (other)->owner ? (one)->owner < (other)->owner : (one)->from < (other)->from)
+DEFINE_SORT(sort_windows, struct window, WINDOW_BEFORE)
+
+void
+breakdown_add_window(windows_t *windows, uint32_t owner, uint64_t from, uint64_t to, uint64_t weight)
+{
+    if (to > from) PUSH(*windows, (struct window){from, to, (uint32_t)least(weight, UINT32_MAX), owner});
+}
+
+/* Visits stretches that do not overlap, in order for each owner.  The windows must be sorted. */
+static void
+sweep(const windows_t *windows, struct walk *walk, visit_stretch_t *visit)
+{
+    heap_t *ends = &walk->result->ends;
+    uint64_t time = 0, weight = 0;
+    uint32_t owner = 0;
+
+    ends->size = 0;
+    for (size_t next = 0; next < windows->size || ends->size;) {
+        const struct window *window = next < windows->size ? &windows->at[next] : NULL;
+        const bool opens = !ends->size || (window && window->owner == owner && window->from < ends->at[0].key);
+        const uint64_t edge = opens ? window->from : ends->at[0].key;
+
+        if (weight && edge > time) visit(walk, &(struct window){time, edge, (uint32_t)least(weight, UINT32_MAX), owner});
+        time = edge;
+        if (opens) {
+            heap_push(ends, (struct ranked){.key = window->to, .value = window->weight});
+            weight += window->weight;
+            owner = window->owner;
+            next++;
+        }
+        else {
+            weight -= heap_pop(ends).value;
+        }
+    }
+}
+
+static void
+turn_to_thread(struct walk *walk, uint32_t thread)
+{
+    const struct lane *lane = trace_lane(walk->trace, thread);
+
+    if (walk->owner == thread) return;
+    walk->owner = thread;
+    walk->cursor = (struct track_cursor){.track = &lane->track};
+    walk->samples = lane->samples;
+    walk->wait_samples = lane->wait_samples;
+    walk->wait_end = 0;
+}
+
+static void
+visit_totals(struct walk *walk, const struct window *stretch)
+{
+    const struct piece *piece = &walk->cursor.piece;
+
+    turn_to_thread(walk, stretch->owner);
+    EACH_PIECE(&walk->cursor, stretch->from, stretch->to) {
+        add_to_totals(walk->result->totals, piece, times(overlap(piece, stretch->from, stretch->to), stretch->weight));
+    }
+}
+
+static struct row *
+row_of(const struct walk *walk, const struct row_key *key)
+{
+    return pool_item(&walk->result->rows, pool_number(&walk->result->rows, key));
+}
+
+static struct row *
+add_time(const struct walk *walk, const struct row_key *key, uint64_t ns)
+{
+    struct row *row = row_of(walk, key);
+
+    row->ns = plus(row->ns, ns);
+    return row;
+}
+
+/* Of a piece in which `thread` holds the GVL. */
+static struct row_key
+holder_key(const struct trace *trace, const struct piece *piece, uint32_t thread, bool own)
+{
+    struct row_key key = {.thread = thread, .span = piece->name};
+
+    if (is_running(piece)) {
+        key.state = own ? RUNNING : GVL_WAIT;
+        key.cause = piece->activity == ACTIVITY_CPU ? CAUSE_CPU : CAUSE_OFF_CPU;
+        key.sampled = !piece->unsampled;
+        return key;
+    }
+
+    const struct pause *pause = piece->place ? &trace->pauses.at[piece->place - 1] : NULL;
+    if (piece->activity == ACTIVITY_STOPPED) key = (struct row_key){0};
+    key.state = own ? IN_GC : GVL_WAIT;
+    key.cause = CAUSE_GC;
+    if (pause && pause->stack) {
+        key.stack = pause->stack;
+        key.run_or_site = pause->ended ? (uint32_t)pause->run << 1 | 1 : piece->place << 1;
+    }
+    return key;
+}
+
+static struct row_key
+wait_key(const struct piece *piece)
+{
+    return (struct row_key){
+        .thread = piece->thread, .span = piece->name, .stack = piece->unsampled ? piece->place : 0,
+        .state = BLOCKED, .cause = (uint8_t)(CAUSE_UNKNOWN + piece->reason), .sampled = !piece->unsampled,
+    };
+}
+
+static void
+add_wait(struct walk *walk, uint64_t ns)
+{
+    const struct piece *piece = &walk->cursor.piece;
+    const struct row_key key = wait_key(piece);
+    struct row *row = add_time(walk, &key, ns);
+
+    if (!key.stack) return;
+    if (walk->wait_end != piece->to && !(walk->wait_unfinished && walk->wait_end == piece->from)) row->count++;
+    walk->wait_end = piece->to;
+    walk->wait_unfinished = piece->unfinished;
+}
+
+static uint64_t
+ticks_by(const struct sample *sample, uint64_t time)
+{
+    if (time >= sample->last) return sample->ticks;
+    if (time < sample->first) return 0;
+    return (uint64_t)((unsigned __int128)(time - sample->first) * (sample->ticks - 1) / (sample->last - sample->first)) + 1;
+}
+
+/* A tick at the very end of a stretch is in it, as the thread then ran until that moment. */
+static void
+add_samples(const struct walk *walk, const struct window *stretch, const samples_t *samples, const uint32_t *order,
+            struct range *range, enum state state)
+{
+#define SAMPLE(place) (&samples->at[order ? order[place] : (place)])
+    for (uint32_t high = range->end; range->begin < high && SAMPLE(range->begin)->last <= stretch->from;) {
+        const uint32_t middle = range->begin + (high - range->begin) / 2;
+
+        if (SAMPLE(middle)->last <= stretch->from) {
+            range->begin = middle + 1;
+        }
+        else {
+            high = middle;
+        }
+    }
+    for (uint32_t place = range->begin; place < range->end && SAMPLE(place)->first <= stretch->to; place++) {
+        const struct sample *sample = SAMPLE(place);
+        const uint64_t before = ticks_by(sample, stretch->from), after = ticks_by(sample, stretch->to);
+        const unsigned __int128 weight = sample->weight;
+
+        if (after == before) continue;
+
+        struct row *row = row_of(walk, &(struct row_key){
+            .thread = sample->actor, .span = sample->name, .stack = sample->stack, .state = (uint8_t)state,
+            .cause = state == BLOCKED ? (uint8_t)(CAUSE_UNKNOWN + sample->reason) : CAUSE_CPU, .sampled = true,
+        });
+        const uint64_t share = (uint64_t)(weight * after / sample->ticks - weight * before / sample->ticks);
+        row->weight = plus(row->weight, times(share, stretch->weight));
+        row->ticks = (uint32_t)least(row->ticks + (after - before), UINT32_MAX);
+    }
+#undef SAMPLE
+}
+
+static void
+visit_thread(struct walk *walk, const struct window *stretch)
+{
+    const struct trace *trace = walk->trace;
+    const struct piece *piece = &walk->cursor.piece;
+
+    turn_to_thread(walk, stretch->owner);
+    EACH_PIECE(&walk->cursor, stretch->from, stretch->to) {
+        const uint64_t ns = times(overlap(piece, stretch->from, stretch->to), stretch->weight);
+
+        if (ns == 0 || piece->activity == ACTIVITY_NONE) continue;
+        add_to_totals(walk->result->totals, piece, ns);
+        if (piece->activity == ACTIVITY_BLOCKED) {
+            add_wait(walk, ns);
+        }
+        else if (piece->activity != ACTIVITY_GVL_WAIT) {
+            const struct row_key key = holder_key(trace, piece, stretch->owner, true);
+            add_time(walk, &key, ns);
+        }
+        else if (piece->summarised) {
+            add_time(walk, &(struct row_key){.state = GVL_WAIT, .cause = CAUSE_UNKNOWN}, ns);
+        }
+        else {
+            breakdown_add_window(&walk->result->waits, trace_lane(trace, stretch->owner)->ractor,
+                                 most(piece->from, stretch->from), least(piece->to, stretch->to), stretch->weight);
+        }
+    }
+    add_samples(walk, stretch, &trace->samples, trace->samples_by_thread.at, &walk->samples, RUNNING);
+    add_samples(walk, stretch, &trace->wait_samples, NULL, &walk->wait_samples, BLOCKED);
+}
+
+/* Before the events, a gap between holders may be no more than the way that their time was laid out. */
+static void
+add_gap(const struct walk *walk, const struct window *stretch)
+{
+    const uint64_t start = walk->trace->dump->start_ns;
+    const uint64_t early = overlap(&walk->cursor.piece, stretch->from, least(stretch->to, start));
+    const uint64_t late = overlap(&walk->cursor.piece, most(stretch->from, start), stretch->to);
+
+    if (early) add_time(walk, &(struct row_key){.state = GVL_WAIT, .cause = CAUSE_UNKNOWN}, times(early, stretch->weight));
+    if (late) add_time(walk, &(struct row_key){.state = GVL_WAIT, .cause = CAUSE_HANDOFF}, times(late, stretch->weight));
+}
+
+static void
+visit_holders(struct walk *walk, const struct window *stretch)
+{
+    const struct ractor *ractor = &walk->trace->ractors.at[stretch->owner - 1];
+    const struct piece *piece = &walk->cursor.piece;
+
+    if (walk->owner != stretch->owner) {
+        walk->owner = stretch->owner;
+        walk->cursor = (struct track_cursor){.track = &ractor->holders};
+        walk->samples = ractor->samples;
+    }
+    EACH_PIECE(&walk->cursor, stretch->from, stretch->to) {
+        if (piece->activity == ACTIVITY_NONE) {
+            add_gap(walk, stretch);
+        }
+        else {
+            const struct row_key key = holder_key(walk->trace, piece, piece->thread, false);
+            add_time(walk, &key, times(overlap(piece, stretch->from, stretch->to), stretch->weight));
+        }
+    }
+    add_samples(walk, stretch, &walk->trace->samples, NULL, &walk->samples, GVL_WAIT);
+}
+
+static void
+visit_wakers(struct walk *walk, const struct window *stretch)
+{
+    const struct piece *piece = &walk->cursor.piece;
+
+    turn_to_thread(walk, stretch->owner);
+    EACH_PIECE(&walk->cursor, stretch->from, stretch->to) {
+        const struct row_key key = wait_key(piece);
+
+        if (piece->activity != ACTIVITY_BLOCKED || !piece->thread || !walk->accept(walk->context, &key)) continue;
+        breakdown_add_window(&walk->result->windows, piece->thread, most(piece->from, stretch->from),
+                             least(piece->to, stretch->to), stretch->weight);
+    }
+}
+
+void
+breakdown_find_totals(struct breakdown *breakdown)
+{
+    sort_windows(breakdown->windows.at, breakdown->windows.size);
+    sweep(&breakdown->windows, &(struct walk){.trace = breakdown->trace, .result = breakdown}, visit_totals);
+}
+
+void
+breakdown_find_rows(struct breakdown *breakdown)
+{
+    breakdown->rows = POOL_OF(struct row, struct row_key);
+    sort_windows(breakdown->windows.at, breakdown->windows.size);
+    sweep(&breakdown->windows, &(struct walk){.trace = breakdown->trace, .result = breakdown}, visit_thread);
+    sort_windows(breakdown->waits.at, breakdown->waits.size);
+    sweep(&breakdown->waits, &(struct walk){.trace = breakdown->trace, .result = breakdown}, visit_holders);
+    RELEASE(breakdown->waits);
+    RELEASE(breakdown->ends);
+    pool_seal(&breakdown->rows);
+}
+
+void
+breakdown_find_wakers(const struct breakdown *breakdown, struct breakdown *wakers, accept_key_t *accept, void *context)
+{
+    sweep(&breakdown->windows, &(struct walk){.trace = breakdown->trace, .result = wakers, .accept = accept, .context = context},
+          visit_wakers);
+}
+
+void
+breakdown_release(struct breakdown *breakdown)
+{
+    RELEASE(breakdown->windows);
+    RELEASE(breakdown->waits);
+    RELEASE(breakdown->ends);
+    pool_release(&breakdown->rows);
+}

@@ -1,0 +1,50 @@
+/* Where the time of some threads went in some windows.  sig/vmscope/trace.rbs says what a row means. */
+#ifndef VMSCOPE_BREAKDOWN_H
+#define VMSCOPE_BREAKDOWN_H
+
+#include "trace.h"
+
+/* These are in the order of Trace::STATES and Trace::CAUSES.  The dump's reasons follow CAUSE_UNKNOWN. */
+enum state { RUNNING, IN_GC, GVL_WAIT, BLOCKED };
+enum cause { CAUSE_CPU, CAUSE_OFF_CPU, CAUSE_GC, CAUSE_HANDOFF, CAUSE_UNKNOWN };
+
+struct row_key {
+    uint32_t thread, span, stack;
+    /* A breakdown keeps GC runs apart, so that a query can count them.  The query's own rows have a site here. */
+    uint32_t run_or_site;
+    uint8_t state, cause, sampled, unused;
+};
+
+struct row {
+    struct row_key key;
+    uint32_t count, ticks;
+    /* In a query, the first of the breakdown's rows that was added to it. */
+    uint32_t first;
+    uint64_t ns, weight;
+};
+
+/* A moment counts `weight` times for each window that it is in.  The owner is a thread or a Ractor. */
+struct window {
+    uint64_t from, to;
+    uint32_t weight, owner;
+};
+typedef ARRAY(struct window) windows_t;
+
+struct breakdown {
+    const struct trace *trace;
+    windows_t windows, waits;
+    heap_t ends;
+    struct pool rows;
+    uint64_t totals[MAX_TOTALS];
+};
+
+typedef bool accept_key_t(void *context, const struct row_key *key);
+
+void breakdown_add_window(windows_t *windows, uint32_t owner, uint64_t from, uint64_t to, uint64_t weight);
+void breakdown_find_totals(struct breakdown *breakdown);
+void breakdown_find_rows(struct breakdown *breakdown);
+/* Adds a window to `wakers` for each of the threads' own waits that has a waker and is accepted. */
+void breakdown_find_wakers(const struct breakdown *breakdown, struct breakdown *wakers, accept_key_t *accept, void *context);
+void breakdown_release(struct breakdown *breakdown);
+
+#endif

@@ -1,0 +1,98 @@
+/* Visits the tracks of several threads together. */
+#include "trace.h"
+
+static void *
+room_for(struct scratch *scratch, size_t count, size_t size)
+{
+    scratch->heap.size = 0;
+    return scratch->memory = xrealloc2(scratch->memory, count + 1, size);
+}
+
+static bool
+next_hold(struct track_cursor *cursor)
+{
+    while (track_next(cursor)) {
+        const struct piece *piece = &cursor->piece;
+        const bool held = is_running(piece) || piece->activity == ACTIVITY_GC || piece->activity == ACTIVITY_STOPPED;
+
+        if (held && piece->to > piece->from) return true;
+    }
+    return false;
+}
+
+/* Where pieces overlap, as summarised ones can, the one that ends first keeps the time. */
+void
+each_held_piece(const struct trace *trace, const struct ractor *ractor, struct scratch *scratch,
+                visit_piece_t *visit, void *context)
+{
+    const uint32_t *threads = trace->members.at + ractor->members.begin;
+    const uint32_t count = ractor->members.end - ractor->members.begin;
+    struct track_cursor *cursors = room_for(scratch, count, sizeof(*cursors));
+    heap_t *heap = &scratch->heap;
+    uint64_t end = 0;
+
+    for (uint32_t i = 0; i < count; i++) {
+        cursors[i] = (struct track_cursor){.track = &trace_lane(trace, threads[i])->track};
+        if (next_hold(&cursors[i])) heap_push(heap, (struct ranked){cursors[i].piece.to, i, i});
+    }
+    while (heap->size) {
+        const uint32_t i = heap->at[0].value;
+        struct piece piece = cursors[i].piece;
+
+        piece.thread = threads[i];
+        piece.from = most(piece.from, end);
+        if (piece.to > piece.from) visit(context, &piece);
+        end = piece.to;
+        if (next_hold(&cursors[i])) {
+            heap_replace_first(heap, (struct ranked){cursors[i].piece.to, i, i});
+        }
+        else {
+            heap_pop(heap);
+        }
+    }
+}
+
+/* The cursor is at the piece after the interval. */
+struct interval_cursor {
+    struct track_cursor pieces;
+    struct piece interval;
+    bool more;
+};
+
+static bool
+next_interval(struct interval_cursor *cursor, uint64_t from)
+{
+    const struct piece *next = &cursor->pieces.piece;
+    struct piece *interval = &cursor->interval;
+
+    while (cursor->more) {
+        *interval = *next;
+        while ((cursor->more = track_next(&cursor->pieces)) && next->continues && is_running(interval)) interval->to = next->to;
+        interval->from = most(interval->from, from);
+        if (interval->activity != ACTIVITY_NONE && interval->to > interval->from) return true;
+    }
+    return false;
+}
+
+void
+each_interval(const struct trace *trace, struct range threads, struct scratch *scratch, visit_interval_t *visit, void *context)
+{
+    struct interval_cursor *cursors = room_for(scratch, threads.end - threads.begin, sizeof(*cursors));
+    heap_t *heap = &scratch->heap;
+
+    for (uint32_t i = 0; i < threads.end - threads.begin; i++) {
+        cursors[i] = (struct interval_cursor){.pieces.track = &trace_lane(trace, threads.begin + i)->track, .more = true};
+        if (next_interval(&cursors[i], trace->from_ns)) heap_push(heap, (struct ranked){cursors[i].interval.to, i, i});
+    }
+    while (heap->size) {
+        const uint32_t i = heap->at[0].value;
+
+        visit(context, threads.begin + i, &cursors[i].interval, &cursors[i].pieces.piece);
+        if (next_interval(&cursors[i], trace->from_ns)) {
+            heap_replace_first(heap, (struct ranked){cursors[i].interval.to, i, i});
+        }
+        else {
+            heap_pop(heap);
+        }
+    }
+}

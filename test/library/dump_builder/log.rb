@@ -1,0 +1,77 @@
+# frozen_string_literal: true
+
+class DumpBuilder
+  # The numbers, texts and lists of format 2.
+  module Bytes
+    module_function
+
+    def number(number, bytes = "".b)
+      while number > 127
+        bytes << ((number & 127) | 128)
+        number >>= 7
+      end
+      bytes << number
+    end
+
+    def text(text, bytes = "".b) = number(text.bytesize, bytes) << text.b
+    def list(numbers, bytes = "".b) = numbers.each_with_object(number(numbers.size, bytes)) { number(_1, _2) }
+    def texts(texts) = texts.each_with_object("".b) { text(_1.to_s, _2) }
+  end
+
+  # One log of format 2. Its rows are in another order than the recorder's, as a reader must go by their names.
+  class Log
+    TOTALS = "running off_cpu gc gvl_wait blocked:list"
+    ROWS = ["resumed", "ready contended reason waker", "suspended reason", "started", "exited name:text reason ractor",
+            "gc_enter", "gc_exit run major", "gc_stop ready", "gc_continue ready", "fiber_call fiber depth",
+            "fiber_return fiber depth", "span_begin span lead_in name:text", "span_end span withdrawn",
+            "thread ractor state reason name:text", "off_cpu length", "sample stack weight ticks first last",
+            "wait reason blocked queued waker stack weight", "pause length run major stack", "totals fiber #{TOTALS}",
+            "span span length lead_in fiber skipped #{TOTALS} name:text"].freeze
+
+    attr_reader :entries
+
+    # It drops the entries up to and at +drop_until+.
+    def initialize(rows, start_ns, drop_until = nil, dropped = 0)
+      @kinds = rows.each_with_index.to_h do |row, code|
+        name, *words = row.split
+        [name.to_sym, [code, words.map { _1.split(":").map(&:to_sym) }]]
+      end
+      @time = @from = drop_until || start_ns
+      @drop_until = drop_until
+      @dropped = dropped
+      @entries = "".b
+    end
+
+    def add(time, kind, thread, fields = {})
+      return @dropped += 1 if @drop_until && time <= @drop_until
+
+      code, columns = @kinds.fetch(kind)
+      Bytes.number((2 * code) + (thread == @thread ? 0 : 1), @entries)
+      Bytes.number(time - @time, @entries)
+      Bytes.number(thread, @entries) unless thread == @thread
+      @time = time
+      @thread = thread
+      columns.each { |name, type| add_field(fields[name], type) }
+    end
+
+    def to_s = Bytes.number(@from) + Bytes.number(@drop_until ? [@dropped, 1].max : @dropped) + @entries
+
+    private
+
+    def add_field(value, type)
+      case type
+      when :text then Bytes.text(value || "", @entries)
+      when :list then Bytes.list((value || {}).flat_map { |reason, ns| [number_of(reason), ns] }, @entries)
+      else Bytes.number(number_of(value), @entries)
+      end
+    end
+
+    def number_of(value)
+      case value
+      when Symbol then REASONS.fetch(value)
+      when true then 1
+      else value || 0
+      end
+    end
+  end
+end
