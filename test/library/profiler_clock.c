@@ -19,7 +19,7 @@ clock_gettime(clockid_t clock, struct timespec *time)
 {
     Dl_info caller;
 
-    if (!dladdr(__builtin_return_address(0), &caller) || !strstr(caller.dli_fname, "/profiler_ext.")) {
+    if (!dladdr(__builtin_return_address(0), &caller) || !strstr(caller.dli_fname, "/native.")) {
         return (int)syscall(SYS_clock_gettime, clock, time);
     }
 

@@ -13,18 +13,16 @@
 
 #include "ruby/ruby.h"
 #include "ruby/debug.h"
-#include "ruby/thread.h"
+#include "../core/hook.h"
 
-#pragma GCC visibility push(hidden)
-
-/* clock.c: all times are in its ticks until they are exported. */
+/* ticks.c: all times are in its ticks until they are exported. */
 
 extern bool clock_is_counter;
 
 void clock_init(void);
 void clock_start(void);
 void clock_stop(void);
-uint64_t clock_monotonic_ns(void);
+uint64_t clock_import(uint64_t ns);
 VALUE clock_export(uint64_t ticks);
 
 static inline uint64_t
@@ -33,14 +31,7 @@ clock_ticks(void)
 #ifdef __x86_64__
     if (RB_LIKELY(clock_is_counter)) return __builtin_ia32_rdtsc();
 #endif
-    return clock_monotonic_ns();
-}
-
-/* The CPU may read its counter a little out of order. */
-static inline uint64_t
-clock_between(uint64_t earlier, uint64_t later)
-{
-    return later > earlier ? later - earlier : 0;
+    return now_ns();
 }
 
 /* memory.c: not Ruby's allocator, which would bring the program's next GC forward. */
@@ -108,7 +99,7 @@ void names_clear(void);
 
 /* tree.c: each thread's call tree. */
 
-struct account {
+struct cost {
     uint64_t count; /* calls or hits */
     uint64_t time, gvl_wait, gc;
     uint64_t blocks, lines, others; /* the events, other than calls, whose cost is in the time */
@@ -122,7 +113,7 @@ struct site {
 };
 
 struct line {
-    struct account account;
+    struct cost cost;
     const struct place *place;
     struct site *newest_site;
     struct line *older;
@@ -130,7 +121,7 @@ struct line {
 
 /* A call path.  The path from a thread's node to its root is the shadow stack. */
 struct node {
-    struct account account;
+    struct cost cost;
     const struct method *method; /* NULL for the root */
     struct node *parent, *older;
     struct line *calling_line; /* of the latest call */
@@ -144,12 +135,10 @@ struct thread {
     struct line *line, *newest_line;
     struct fiber *fiber; /* the innermost that was seen to be called */
     uint64_t charged_until;
-    uint64_t timed_overhead; /* the recorder's slow paths, which are in no account */
+    uint64_t timed_overhead; /* the recorder's slow paths, which are in no cost */
 
-    /* Since charged_until.  Written by the thread itself. */
-    uint64_t gvl_wait, gc;
-    /* When the state began, or 0.  Written by thread event hooks, which are ordered for one thread. */
-    uint64_t waiting_since, in_gc_since, ended_at;
+    const struct thread_record *record;
+    uint64_t charged_gvl_wait, charged_gc; /* the record's nanoseconds, as of charged_until */
 };
 
 void tree_start(bool lines, bool all_threads);
@@ -157,19 +146,5 @@ void tree_stop(void);
 VALUE tree_export(void);
 void tree_mark(void);
 void tree_clear(void);
-
-/* waits.c: GVL waits, GC pauses and the ends of threads. */
-
-/* Set whenever a thread of any Ractor takes its GVL. */
-extern atomic_bool thread_switched;
-
-void waits_init(void);
-void waits_start(void);
-void waits_stop(void);
-void waits_follow(struct thread *thread);
-struct thread *waits_followed(VALUE thread);
-uint64_t waits_finish(struct thread *thread, uint64_t now);
-
-#pragma GCC visibility pop
 
 #endif /* VMSCOPE_PROFILER_H */

@@ -20,6 +20,7 @@ struct fiber {
 static bool recording, by_line;
 static VALUE only_thread; /* or 0, for all of the Ractor's */
 static struct thread *newest_thread, *latest_thread;
+static struct table threads; /* by Thread */
 static struct table nodes; /* by parent and method */
 static struct table lines; /* by thread and place */
 static struct table sites; /* by line and method */
@@ -41,6 +42,14 @@ add_node(struct thread *thread, struct node *parent, const struct method *method
     return thread->newest_node = node;
 }
 
+static void
+start_charging(struct thread *thread)
+{
+    thread->charged_until = clock_ticks();
+    thread->charged_gvl_wait = thread->record->account.totals.ns[BUCKET_GVL_WAIT];
+    thread->charged_gc = thread->record->account.totals.ns[BUCKET_GC];
+}
+
 static struct thread *
 add_thread(VALUE self)
 {
@@ -48,20 +57,22 @@ add_thread(VALUE self)
 
     thread->self = self;
     thread->root = thread->node = add_node(thread, NULL, NULL);
-    thread->charged_until = clock_ticks();
+    thread->record = thread_record_own();
+    start_charging(thread);
     thread->older = newest_thread;
     newest_thread = thread;
-    waits_follow(thread);
+    table_add(&threads, self, 0, 0, thread);
     return thread;
 }
 
 static inline struct thread *
 current_thread(void)
 {
-    if (RB_UNLIKELY(atomic_load_explicit(&thread_switched, memory_order_relaxed))) {
-        struct thread *thread = waits_followed(rb_thread_current());
-        latest_thread = thread ? thread : add_thread(rb_thread_current());
-        atomic_store_explicit(&thread_switched, false, memory_order_relaxed);
+    const VALUE self = rb_thread_current();
+
+    if (RB_UNLIKELY(self != latest_thread->self)) {
+        struct thread *thread = table_get(&threads, self, 0, 0);
+        latest_thread = thread ? thread : add_thread(self);
     }
     return latest_thread;
 }
@@ -73,36 +84,62 @@ current_event(void)
     return rb_tracearg_from_tracepoint(Qnil);
 }
 
-/* Accounts */
+/* Costs */
 
 static void
-charge_waits(struct account *account, const struct thread *thread, uint64_t elapsed)
+charge_waits(struct thread *thread, const struct totals *totals, uint64_t elapsed)
 {
-    uint64_t gc = thread->gc < elapsed ? thread->gc : elapsed;
+    uint64_t gc = clock_import(totals->ns[BUCKET_GC] - thread->charged_gc);
+    uint64_t gvl_wait = clock_import(totals->ns[BUCKET_GVL_WAIT] - thread->charged_gvl_wait);
 
-    account->gc += gc;
-    account->gvl_wait += thread->gvl_wait < elapsed - gc ? thread->gvl_wait : elapsed - gc;
-}
+    if (gc > elapsed) gc = elapsed;
+    if (gvl_wait > elapsed - gc) gvl_wait = elapsed - gc;
+    thread->charged_gc = totals->ns[BUCKET_GC];
+    thread->charged_gvl_wait = totals->ns[BUCKET_GVL_WAIT];
 
-static inline void
-charge(struct thread *thread, uint64_t now)
-{
-    uint64_t elapsed = clock_between(thread->charged_until, now);
-
-    thread->charged_until = now;
-    thread->node->account.time += elapsed;
-    if (thread->line) thread->line->account.time += elapsed;
-
-    if (RB_UNLIKELY(thread->gvl_wait | thread->gc)) {
-        charge_waits(&thread->node->account, thread, elapsed);
-        if (thread->line) charge_waits(&thread->line->account, thread, elapsed);
-        thread->gvl_wait = thread->gc = 0;
+    thread->node->cost.gc += gc;
+    thread->node->cost.gvl_wait += gvl_wait;
+    if (thread->line) {
+        thread->line->cost.gc += gc;
+        thread->line->cost.gvl_wait += gvl_wait;
     }
 }
 
+static inline void
+charge_totals(struct thread *thread, const struct totals *totals, uint64_t now)
+{
+    uint64_t elapsed = time_between(thread->charged_until, now);
+
+    thread->charged_until = now;
+    thread->node->cost.time += elapsed;
+    if (thread->line) thread->line->cost.time += elapsed;
+
+    if (RB_UNLIKELY(totals->ns[BUCKET_GC] != thread->charged_gc || totals->ns[BUCKET_GVL_WAIT] != thread->charged_gvl_wait)) {
+        charge_waits(thread, totals, elapsed);
+    }
+}
+
+/* For the current thread, whose account no other writes. */
+static inline void
+charge(struct thread *thread, uint64_t now)
+{
+    charge_totals(thread, &thread->record->account.totals, now);
+}
+
+/* For any thread: up to now, or to its end. */
+static void
+charge_rest(struct thread *thread, uint64_t now, uint64_t ns)
+{
+    struct account account;
+
+    accounting_read(thread->record, thread->self, ns, &account);
+    if (account.bucket == BUCKET_NONE) now = time_between(clock_import(time_between(account.since, ns)), now);
+    charge_totals(thread, &account.totals, now);
+}
+
 #define COUNT_EVENT(thread, kind) do { \
-    (thread)->node->account.kind++; \
-    if ((thread)->line) (thread)->line->account.kind++; \
+    (thread)->node->cost.kind++; \
+    if ((thread)->line) (thread)->line->cost.kind++; \
 } while (0)
 
 /* The time since the last charge was the recorder's. */
@@ -111,9 +148,9 @@ write_off(struct thread *thread)
 {
     uint64_t now = clock_ticks();
 
-    thread->timed_overhead += clock_between(thread->charged_until, now);
+    thread->timed_overhead += time_between(thread->charged_until, now);
     thread->charged_until = now;
-    thread->gc = 0;
+    thread->charged_gc = thread->record->account.totals.ns[BUCKET_GC];
 }
 
 /* Lines */
@@ -189,7 +226,7 @@ enter(struct thread *thread, const struct method *method, bool *slow)
 {
     struct node *node = child_of(thread, thread->node, method, slow);
 
-    node->account.count++;
+    node->cost.count++;
     node->calling_line = thread->line;
     thread->node = node;
     if (thread->line) count_site(thread->line, method, slow);
@@ -381,7 +418,7 @@ on_event(rb_event_flag_t flag, VALUE unused, VALUE self, ID name, VALUE klass)
         break;
       case RUBY_EVENT_LINE:
         move_to_event_line(thread, &slow);
-        if (thread->line) thread->line->account.count++;
+        if (thread->line) thread->line->cost.count++;
         COUNT_EVENT(thread, lines);
         break;
       default:
@@ -396,13 +433,13 @@ tree_start(bool with_lines, bool all_threads)
 {
     rb_event_flag_t events = with_lines ? EVENTS | RUBY_EVENT_LINE : EVENTS;
 
+    hook_retain();
     clock_start();
     by_line = with_lines;
     only_thread = all_threads ? 0 : rb_thread_current();
     parked = st_init_numtable();
     latest_thread = add_thread(rb_thread_current());
     recording = true;
-    waits_start();
     if (only_thread) {
         rb_thread_add_event_hook(only_thread, on_event, events, Qnil);
     }
@@ -411,8 +448,7 @@ tree_start(bool with_lines, bool all_threads)
     }
 
     /* The VM may have rewritten all its code for the hook, which is no part of the profile. */
-    latest_thread->charged_until = clock_ticks();
-    latest_thread->gvl_wait = latest_thread->gc = 0;
+    start_charging(latest_thread);
 }
 
 void
@@ -420,10 +456,9 @@ tree_stop(void)
 {
     if (!recording) return;
 
-    uint64_t now = clock_ticks();
+    const uint64_t now = clock_ticks(), ns = clock_is_counter ? now_ns() : now;
     recording = false;
     clock_stop();
-    waits_stop();
     if (only_thread) {
         rb_thread_remove_event_hook(only_thread, on_event);
     }
@@ -431,20 +466,21 @@ tree_stop(void)
         rb_remove_event_hook(on_event);
     }
     for (struct thread *thread = newest_thread; thread; thread = thread->older) {
-        charge(thread, waits_finish(thread, now));
+        charge_rest(thread, now, ns);
     }
+    hook_release();
 }
 
 static VALUE
-export_account(VALUE row, const struct account *account)
+export_cost(VALUE row, const struct cost *cost)
 {
-    rb_ary_push(row, ULL2NUM(account->count));
-    rb_ary_push(row, clock_export(account->time));
-    rb_ary_push(row, clock_export(account->gvl_wait));
-    rb_ary_push(row, clock_export(account->gc));
-    rb_ary_push(row, ULL2NUM(account->blocks));
-    rb_ary_push(row, ULL2NUM(account->lines));
-    rb_ary_push(row, ULL2NUM(account->others));
+    rb_ary_push(row, ULL2NUM(cost->count));
+    rb_ary_push(row, clock_export(cost->time));
+    rb_ary_push(row, clock_export(cost->gvl_wait));
+    rb_ary_push(row, clock_export(cost->gc));
+    rb_ary_push(row, ULL2NUM(cost->blocks));
+    rb_ary_push(row, ULL2NUM(cost->lines));
+    rb_ary_push(row, ULL2NUM(cost->others));
     return row;
 }
 
@@ -455,7 +491,7 @@ export_node(const struct node *node)
     VALUE parent = node->parent ? LONG2FIX(node->parent->index) : Qnil;
     VALUE method = node->method ? LONG2FIX(node->method->index) : Qnil;
 
-    return export_account(rb_assoc_new(parent, method), &node->account);
+    return export_cost(rb_assoc_new(parent, method), &node->cost);
 }
 
 /* [path, line, {method's index => calls}, *account] */
@@ -468,7 +504,7 @@ export_line(const struct line *line)
         rb_hash_aset(calls, LONG2FIX(site->method->index), ULL2NUM(site->count));
     }
     VALUE row = rb_ary_new_from_args(3, line->place->path, INT2FIX(line->place->line), calls);
-    return export_account(row, &line->account);
+    return export_cost(row, &line->cost);
 }
 
 /* [thread, timed_overhead, nodes by index, lines] */
@@ -511,6 +547,7 @@ tree_clear(void)
 {
     newest_thread = latest_thread = NULL;
     spare_fibers = NULL;
+    table_clear(&threads);
     table_clear(&nodes);
     table_clear(&lines);
     table_clear(&sites);

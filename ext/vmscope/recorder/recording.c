@@ -1,317 +1,187 @@
 #include "recording.h"
-#include "location.h"
-#include "thread_record.h"
-#include "ruby/debug.h"
-#include <pthread.h>
+#include "entries.h"
+#include "stacks.h"
+#include "../core/hook.h"
+#include <errno.h>
 #include <sched.h>
+#include <sys/mman.h>
 
-/* After a shorter hold of the GVL, a whole location would cost more than it explains. */
-#define LONG_HOLD_NS (200 * NS_PER_US)
-#define FEW_FRAMES 3
+/* Of max_bytes, in 32nds. */
+enum { EVENTS_SHARE = 11, HISTORY_SHARE = 9, STACKS_SHARE = 10, CACHE_SHARE = 2, SHARES = 32 };
 
-/* A thread that blocks for this long gets a whole location when it comes back. */
-#define LONG_BLOCK_NS NS_PER_MS
+/*
+ * Spans may fill a half of the history in this time, and pauses a sixth.  With the default settings, one
+ * thread's samples and long waits need less than the rest.
+ */
+#define HISTORY_NS (30 * NS_PER_S)
 
-/* Only the main Ractor writes these, with its GVL. */
-static struct ring *_Atomic current;
-static uint32_t session; /* changes only while there is no writer */
-static rb_internal_thread_event_hook_t *hook;
+/* A budget can be overdrawn by this much, and by so many times the length of what is being written about. */
+#define BURST_NS (2 * NS_PER_S)
+#define LENGTH_CREDIT 16
 
-/* How many threads use the ring outside of the hook, whose removal waits for its own. */
-static atomic_uint users;
+struct recording recording;
+atomic_bool logs_locked;
+static uint32_t last_session;
 
-static VALUE sym_major_by;
-
-static struct ring *
-borrow_ring(void)
+/* The holder has been descheduled, if this takes long. */
+void
+logs_wait(void)
 {
-    if (!recording_running()) return NULL;
-
-    atomic_fetch_add(&users, 1);
-    struct ring *ring = atomic_load(&current);
-    if (!ring) atomic_fetch_sub(&users, 1);
-    return ring;
-}
-
-static void
-return_ring(void)
-{
-    atomic_fetch_sub(&users, 1);
-}
-
-/* A dump needs this for a thread whose events have all been dropped. */
-static inline uint64_t
-timeline_status(enum thread_state state, rb_internal_thread_reason_t reason)
-{
-    return (uint64_t)session << 32 | (unsigned int)reason << 8 | state;
-}
-
-/* It comes after the event, so a status that a dump has read is never ahead of its events. */
-static inline void
-set_status(struct thread_record *record, enum thread_state state, rb_internal_thread_reason_t reason)
-{
-    atomic_store_explicit(&record->status, timeline_status(state, reason), memory_order_release);
-}
-
-static void
-on_ready(struct ring *ring, struct thread_record *record, const rb_internal_thread_event_data_t *data)
-{
-    const struct thread_record *waker = NIL_P(data->waker) ? NULL : thread_record_of(data->waker);
-    const uint64_t now = now_ns();
-
-    ring_event(ring, KIND_READY, data->reason | (data->contended ? DETAIL_FLAG : 0), now, record->id, waker ? waker->id : 0);
-    record->held_since = data->contended ? 0 : now;
-    if (now - record->unlocated_at < LONG_BLOCK_NS) record->unlocated = 0;
-    set_status(record, STATE_READY, data->reason);
-}
-
-/* A free GVL is the thread's from its READY on, which saves reading the clock. */
-static void
-on_resumed(struct ring *ring, struct thread_record *record)
-{
-    const bool waited = !record->held_since;
-
-    if (waited) record->held_since = now_ns();
-    ring_event(ring, KIND_RESUMED, waited ? 0 : DETAIL_FLAG, record->held_since, record->id, 0);
-    if (RB_UNLIKELY(record->unlocated) && record->unlocated_at >= ring->started_ns) {
-        ring_amend(ring, record->unlocated, location_here(ring, MAX_FRAMES));
+    for (int tries = 0; atomic_load_explicit(&logs_locked, memory_order_relaxed); tries++) {
+        if (tries > 1100) nanosleep(&(struct timespec){.tv_nsec = 50 * NS_PER_US}, NULL);
+        else if (tries > 1000) sched_yield();
     }
-    set_status(record, STATE_RUNNING, 0);
-}
-
-static void
-on_suspended(struct ring *ring, struct thread_record *record, const rb_internal_thread_event_data_t *data)
-{
-    const uint64_t now = now_ns();
-    ref_t location = 0;
-    bool whole = data->reason == RUBY_INTERNAL_THREAD_REASON_PREEMPTED || data->reason == RUBY_INTERNAL_THREAD_REASON_MUTEX;
-
-    if (whole || (data->contended && data->reason != RUBY_INTERNAL_THREAD_REASON_EXIT)) {
-        whole |= now - record->held_since >= LONG_HOLD_NS;
-        location = location_here(ring, whole ? MAX_FRAMES : FEW_FRAMES);
-    }
-
-    const uint64_t index = ring_event(ring, KIND_SUSPENDED, data->reason, now, record->id, location);
-    record->unlocated = whole ? 0 : index;
-    record->unlocated_at = now;
-    record->held_since = 0;
-    set_status(record, STATE_SUSPENDED, data->reason);
-}
-
-static void
-on_rare_event(struct ring *ring, struct thread_record *record, rb_event_flag_t event, const rb_internal_thread_event_data_t *data)
-{
-    const uint64_t now = now_ns();
-    enum thread_state state = STATE_RUNNING;
-
-    switch (event) {
-      case RUBY_INTERNAL_THREAD_EVENT_STARTED:
-        ring_event(ring, KIND_STARTED, 0, now, record->id, 0);
-        state = STATE_STARTED;
-        break;
-      case RUBY_INTERNAL_THREAD_EVENT_EXITED:
-        ring_event_and_number(ring, KIND_EXITED, data->reason, now, record->id,
-                              define_name(ring, rb_internal_thread_name(data->thread)), rb_internal_thread_ractor_id(data->thread));
-        state = STATE_ABSENT;
-        break;
-      case RUBY_INTERNAL_THREAD_EVENT_GC_ENTER:
-        ring_event(ring, KIND_GC_ENTER, 0, now, record->id, location_here(ring, MAX_FRAMES));
-        break;
-      case RUBY_INTERNAL_THREAD_EVENT_GC_EXIT:
-        location_after_gc_step();
-        ring_event(ring, KIND_GC_EXIT, RTEST(rb_gc_latest_gc_info(sym_major_by)), now, record->id, (uint32_t)rb_gc_count());
-        break;
-      default:
-        if (rb_internal_thread_last_event(data->thread) == RUBY_INTERNAL_THREAD_EVENT_READY) state = STATE_READY;
-        ring_event(ring, event == RUBY_INTERNAL_THREAD_EVENT_GC_STOP ? KIND_GC_STOP : KIND_GC_CONTINUE,
-                   state == STATE_READY ? DETAIL_FLAG : 0, now, record->id, 0);
-    }
-    set_status(record, state, 0);
-}
-
-static void
-on_thread_event(rb_event_flag_t event, const rb_internal_thread_event_data_t *data, void *unused)
-{
-    struct ring *ring = atomic_load_explicit(&current, memory_order_acquire);
-    struct thread_record *record = thread_record_of(data->thread);
-    if (RB_UNLIKELY(!ring || !record)) return;
-
-    switch (event) {
-      case RUBY_INTERNAL_THREAD_EVENT_READY: on_ready(ring, record, data); break;
-      case RUBY_INTERNAL_THREAD_EVENT_RESUMED: on_resumed(ring, record); break;
-      case RUBY_INTERNAL_THREAD_EVENT_SUSPENDED: on_suspended(ring, record, data); break;
-      default: on_rare_event(ring, record, event, data);
-    }
-}
-
-/* A fiber goes by its address at the call, as an object id would cost an entry in a table. */
-static void
-on_fiber_event(VALUE unused, rb_trace_arg_t *arg)
-{
-    struct ring *ring = atomic_load(&current); /* this runs in the main Ractor only */
-    struct thread_record *record = thread_record_of(rb_thread_current());
-    if (!ring || !record) return;
-
-    const enum kind kind = rb_tracearg_event_flag(arg) == RUBY_EVENT_FIBER_CALL ? KIND_FIBER_CALL : KIND_FIBER_RETURN;
-    const unsigned long depth = NUM2ULONG(rb_tracearg_fiber_depth(arg));
-
-    if (depth < FIBER_IDS) {
-        uint32_t *id = &record->fiber_ids[depth];
-        if (kind == KIND_FIBER_CALL || !*id) *id = (uint32_t)(rb_tracearg_fiber(arg) / sizeof(VALUE));
-        ring_event(ring, kind, (unsigned int)depth, now_ns(), record->id, *id);
-        if (kind == KIND_FIBER_RETURN) *id = 0;
-    }
-    else {
-        ring_event_and_number(ring, kind, DETAIL_FLAG, now_ns(), record->id, 0, depth);
-    }
-}
-
-struct span
-recording_span_begin(const char *name, size_t size, uint64_t now, uint64_t lead_in)
-{
-    struct span span = {0};
-    struct ring *ring = borrow_ring();
-    if (!ring) return span;
-
-    const struct thread_record *record = thread_record_of(rb_thread_current());
-    if (record) {
-        const ref_t ref = (ref_t)ring_define(ring, name, size);
-        span = (struct span){session, record->id, lead_in ?
-            ring_event_and_number(ring, KIND_SPAN_BEGIN, DETAIL_FLAG, now, record->id, ref, lead_in) :
-            ring_event(ring, KIND_SPAN_BEGIN, 0, now, record->id, ref)};
-    }
-    return_ring();
-    return span;
 }
 
 void
-recording_span_end(struct span span, const char *name, size_t size, uint64_t now)
+recording_meet_thread(struct thread_record *record, const struct totals *totals, enum bucket bucket, uint64_t now)
 {
-    struct ring *ring = borrow_ring();
-    if (!ring) return;
+    struct thread_log *log = &record->log;
 
-    if (span.session == session) {
-        const struct thread_record *record = thread_record_find(rb_thread_current());
-        const bool withdrawn = !record || record->id != span.thread;
-
-        if (ring_head(ring) - span.index < ring->reach) {
-            ring_event(ring, KIND_SPAN_END, withdrawn, now, span.thread, (ref_t)span.index);
-        }
-        else {
-            ring_event_and_number(ring, KIND_SPAN_END, withdrawn | DETAIL_FLAG, now, span.thread, (ref_t)span.index, ring_define(ring, name, size));
-        }
-    }
-    return_ring();
-}
-
-/* A thread with no status has had no thread event, so it has been in one state all along. */
-static void
-give_status(struct thread_record *record)
-{
-    uint64_t status = atomic_load(&record->status);
-    if (status >> 32 == session) return;
-
-    enum thread_state state;
-    switch (rb_internal_thread_last_event(record->thread)) {
-      case RUBY_INTERNAL_THREAD_EVENT_STARTED: state = STATE_STARTED; break;
-      case RUBY_INTERNAL_THREAD_EVENT_READY: state = STATE_READY; break;
-      case RUBY_INTERNAL_THREAD_EVENT_RESUMED: state = STATE_RUNNING; break;
-      case RUBY_INTERNAL_THREAD_EVENT_SUSPENDED: state = STATE_SUSPENDED; break;
-      default: return;
-    }
-    atomic_compare_exchange_strong(&record->status, &status, timeline_status(state, rb_internal_thread_last_reason(record->thread)));
-}
-
-/* No GC can run while we hold a GVL and do not allocate, so a thread that exits now stays readable. */
-static void
-add_living_thread(struct thread_record *record, void *snapshot)
-{
-    const uint64_t status = atomic_load(&record->status);
-    const enum thread_state state = status & 0xff;
-    if (status >> 32 != session || state == STATE_ABSENT) return;
-
-    const VALUE name = rb_internal_thread_name(record->thread);
-    snapshot_add_thread(snapshot, (struct listed_thread){
-        .id = record->id,
-        .name = NIL_P(name) ? 0 : snapshot_add_string(snapshot, RSTRING_PTR(name), (size_t)RSTRING_LEN(name)),
-        .ractor = rb_internal_thread_ractor_id(record->thread),
-        .state = state,
-        .reason = state == STATE_SUSPENDED ? (status >> 8) & 0xff : 0,
-    });
+    log->session = atomic_load(&recording.session);
+    log->state = STATE_RUNNING;
+    log->reason = 0;
+    log->waker = 0;
+    log->in_history = false;
+    log->logged = *totals;
+    log->logged.ns[bucket] = time_between(time_between(recording.started_ns, now), totals->ns[bucket]);
+    log->logged_off_cpu = totals->off_cpu;
+    log->until_wait_sample = recording.sample_interval ? (int64_t)(rb_hash_end(now) % recording.sample_interval) : 0;
 }
 
 bool
-recording_snapshot(struct snapshot *snapshot)
+budget_admits(struct budget *budget, size_t bytes, uint64_t length, uint64_t now)
 {
-    if (!recording_running()) return false;
-    thread_record_each_listed(give_status);
+    if (budget->paid_until < now) budget->paid_until = now;
+    if (budget->paid_until - now > BURST_NS + LENGTH_CREDIT * length) return false;
 
-    struct ring *ring = borrow_ring();
-    if (!ring) return false;
+    budget->paid_until += bytes * budget->ns_per_byte;
+    return true;
+}
 
-    bool copied = snapshot_open(snapshot);
-    if (copied) {
-        thread_record_each(add_living_thread, snapshot);
-        copied = ring_copy(ring, &snapshot->ring);
+uint8_t *
+put_totals(uint8_t *out, const struct totals *totals)
+{
+    const uint64_t *ns = totals->ns;
+    uint8_t *count = put_number(put_number(put_number(put_number(out, ns[BUCKET_RUNNING]), totals_off_cpu(totals)), ns[BUCKET_GC]), ns[BUCKET_GVL_WAIT]);
+
+    *count = 0;
+    out = count + 1;
+    for (unsigned int reason = 1; reason < REASON_COUNT; reason++) {
+        if (!ns[BUCKET_BLOCKED + reason]) continue;
+
+        out = put_number(put_number(out, reason), ns[BUCKET_BLOCKED + reason]);
+        *count += 2;
     }
-    return_ring();
-    if (!copied) rb_memerror();
+    return out;
+}
+
+void
+log_totals(struct log *log, const struct thread_record *record, const struct totals *totals, uint64_t now)
+{
+    struct totals added = *totals;
+
+    /* The thread may have been met a moment after an event that had yet to arrive. */
+    for (int i = 0; i < BUCKET_COUNT; i++) added.ns[i] = time_between(record->log.logged.ns[i], totals->ns[i]);
+    added.off_cpu -= record->log.logged.off_cpu;
+    log->cursor = put_totals(put_number(log_entry(log, KIND_TOTALS, now, record->id), record->log.fiber), &added);
+}
+
+void
+history_begin(struct thread_record *record, const struct totals *totals, uint64_t now, size_t room)
+{
+    log_reserve(&recording.history, ENTRY_ROOM(1) + TOTALS_ROOM + room);
+    log_totals(&recording.history, record, totals, now);
+    record->log.logged = *totals;
+    record->log.in_history = true;
+}
+
+static void
+begin_session(void)
+{
+    recording.started_ns = now_ns();
+    recording.started_epoch_ns = clock_ns(CLOCK_REALTIME);
+    recording.span_budget.paid_until = recording.pause_budget.paid_until = 0;
+    recording.last_span = recording.skipped_spans = 0;
+    log_restart(&recording.events, recording.started_ns);
+    log_restart(&recording.history, recording.started_ns);
+    atomic_store(&recording.session, ++last_session);
+}
+
+/* Pages are taken as they are first written. */
+static bool
+lay_out(size_t max_bytes)
+{
+    /* cppcheck-suppress invalidFunctionArg ; -1 is the descriptor of an anonymous mapping */
+    uint8_t *memory = mmap(NULL, max_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) return false;
+
+    const size_t share = max_bytes / SHARES / sizeof(uint64_t) * sizeof(uint64_t);
+    recording.memory = memory;
+    recording.bytes = max_bytes;
+    log_init(&recording.events, memory, EVENTS_SHARE * share, 0);
+    log_init(&recording.history, memory + EVENTS_SHARE * share, HISTORY_SHARE * share, 0);
+    stacks_open(memory + (EVENTS_SHARE + HISTORY_SHARE) * share, (STACKS_SHARE + CACHE_SHARE) * share, CACHE_SHARE * share);
+    recording.span_budget.ns_per_byte = 2 * HISTORY_NS / (HISTORY_SHARE * share) + 1;
+    recording.pause_budget.ns_per_byte = 3 * recording.span_budget.ns_per_byte;
     return true;
 }
 
 bool
-recording_running(void)
+recording_start(size_t max_bytes, uint64_t sample_interval)
 {
-    return atomic_load_explicit(&current, memory_order_relaxed) != NULL;
-}
+    hook_retain(); /* other threads can run in here */
 
-static void
-forget_fibers(struct thread_record *record, void *unused)
-{
-    MEMZERO(record->fiber_ids, uint32_t, FIBER_IDS);
-}
+    const bool running = recording_running();
+    if (running || !lay_out(max_bytes)) {
+        hook_release();
+        if (running) return false;
+        rb_memerror();
+    }
 
-void
-recording_start(size_t max_bytes)
-{
-    struct ring *ring = ring_create(max_bytes);
-    if (!ring) rb_memerror();
+    entries_follow_fibers();
+    const bool sampling = hook_listen(entries_on_transition, sample_interval);
+    const int error = errno;
 
-    session++;
-    thread_record_each(forget_fibers, NULL);
-    rb_add_event_hook2((rb_event_hook_func_t)(void (*)(void))on_fiber_event, RUBY_EVENT_FIBER_CALL | RUBY_EVENT_FIBER_RETURN, Qnil,
-                       RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG);
-    hook = rb_internal_thread_add_event_hook(on_thread_event, RUBY_INTERNAL_THREAD_EVENT_MASK | GC_THREAD_EVENTS, NULL);
-    atomic_store(&current, ring);
+    logs_lock();
+    recording.sample_interval = sample_interval;
+    begin_session();
+    logs_unlock();
+
+    if (!sampling) {
+        recording_stop();
+        rb_syserr_fail(error, "cannot start the thread that samples");
+    }
+    return true;
 }
 
 void
 recording_stop(void)
 {
-    struct ring *ring = atomic_exchange(&current, NULL);
-    if (!ring) return;
+    logs_lock();
+    atomic_store(&recording.session, 0);
+    logs_unlock();
 
-    rb_remove_event_hook((rb_event_hook_func_t)(void (*)(void))on_fiber_event);
-    rb_internal_thread_remove_event_hook(hook);
-    while (atomic_load(&users)) sched_yield();
-    ring_destroy(ring);
+    entries_leave_fibers();
+    hook_listen(NULL, 0);
+    stacks_close();
+    while (atomic_load(&recording.copiers)) sched_yield();
+    munmap(recording.memory, recording.bytes);
+    hook_release();
 }
 
 static void
 after_fork_in_child(void)
 {
-    struct ring *ring = atomic_load(&current);
-
-    atomic_store(&users, 0);
-    session++;
-    if (ring) ring_restart(ring);
+    atomic_store(&recording.copiers, 0);
+    if (recording_running()) begin_session();
+    logs_unlock();
 }
 
 void
 recording_init(void)
 {
-    location_init();
-    sym_major_by = ID2SYM(rb_intern("major_by"));
-    rb_gc_latest_gc_info(sym_major_by); /* its first call allocates */
-    pthread_atfork(NULL, NULL, after_fork_in_child);
+    stacks_init();
+    entries_init();
+    pthread_atfork(logs_lock, logs_unlock, after_fork_in_child);
 }

@@ -1,14 +1,15 @@
 /* VMScope::Request: the span and the time breakdown of one Rack request. */
-#include "recorder.h"
+#include "span.h"
 #include "thread_time.h"
-#include "timeline.h"
+#include "../core/accounting.h"
+#include "../core/native.h"
 
 struct request {
     VALUE thread;
     bool timed, finished;
     uint64_t waited_before;
     struct totals start;
-    struct named_span span;
+    struct span *span; /* NULL if it is not being recorded */
 };
 
 static VALUE cRequestTime;
@@ -20,69 +21,83 @@ request_mark(void *data)
     rb_gc_mark(((const struct request *)data)->thread);
 }
 
+static void
+request_free(void *data)
+{
+    span_withdraw(((struct request *)data)->span);
+}
+
 static const rb_data_type_t request_type = {
     .wrap_struct_name = "VMScope::Request",
-    .function = {.dmark = request_mark, .dfree = RUBY_TYPED_DEFAULT_FREE},
+    .function = {.dmark = request_mark, .dfree = request_free},
     .flags = RUBY_TYPED_FREE_IMMEDIATELY | RUBY_TYPED_WB_PROTECTED | RUBY_TYPED_EMBEDDABLE,
 };
 
 static void
-append_from_env(struct named_span *span, VALUE env, VALUE key)
+append_from_env(struct span_name *name, VALUE env, VALUE key)
 {
     VALUE text = rb_hash_lookup(env, key);
 
-    if (RB_TYPE_P(text, T_STRING)) named_span_append(span, text);
+    if (RB_TYPE_P(text, T_STRING)) span_name_append(name, text);
 }
 
 /* The query is left out, as it can hold secrets. */
 static void
-name_by_path(struct named_span *span, VALUE env)
+name_by_path(struct span_name *name, VALUE env)
 {
     Check_Type(env, T_HASH);
-    append_from_env(span, env, key_method);
-    if (span->size < sizeof(span->name)) span->name[span->size++] = ' ';
-    append_from_env(span, env, key_script_name);
-    append_from_env(span, env, key_path_info);
+    append_from_env(name, env, key_method);
+    if (name->size < sizeof(name->bytes)) name->bytes[name->size++] = ' ';
+    append_from_env(name, env, key_script_name);
+    append_from_env(name, env, key_path_info);
 }
 
 static VALUE
-request_start(VALUE klass, VALUE env, VALUE name)
+request_start(VALUE klass, VALUE env, VALUE given_name)
 {
     struct request *request;
     VALUE self = TypedData_Make_Struct(klass, struct request, &request_type, request);
+    struct thread_record *record = thread_record_own();
+    struct span_name name;
 
     RB_OBJ_WRITE(self, &request->thread, rb_thread_current());
-    if (NIL_P(name)) name_by_path(&request->span, env);
-    else named_span_append(&request->span, StringValue(name));
+    name.size = 0;
+    if (NIL_P(given_name)) name_by_path(&name, env);
+    else span_name_append(&name, StringValue(given_name));
 
-    const uint64_t now = accounting_read(request->thread, &request->start);
-    const struct lead_in lead_in = accounting_take_lead_in(request->thread, now);
-    request->timed = accounting_enabled();
+    const uint64_t now = accounting_read_own(record, &request->start);
+    const struct lead_in lead_in = accounting_take_lead_in(record, now);
+    request->timed = thread_time_enabled();
     request->waited_before = lead_in.gvl_wait;
-    request->span.span = recording_span_begin(request->span.name, request->span.size, now, lead_in.elapsed);
+    request->span = span_begin(record, &name, now, &request->start, lead_in.elapsed);
     return self;
 }
 
-/* Returns the time of the reading. */
+/* The account of the request's thread, which need not be the current one.  Returns the time of the reading. */
 static uint64_t
 read_totals(const struct request *request, struct totals *totals)
 {
-    const uint64_t now = accounting_read(request->thread, totals);
+    if (request->thread == rb_thread_current()) return accounting_read_own(thread_record_own(), totals);
 
-    totals_subtract(totals, &request->start);
-    totals->ns[BUCKET_GVL_WAIT] += request->waited_before;
-    if (totals->releases == 0 && request->waited_before) totals->last_gvl_wait = request->start.last_gvl_wait;
+    const uint64_t now = now_ns();
+    struct account account;
+    accounting_read(thread_record_find(request->thread), request->thread, now, &account);
+    *totals = account.totals;
     return now;
 }
 
 static VALUE
-to_request_time(const struct request *request, const struct totals *totals)
+to_request_time(const struct request *request, struct totals *totals)
 {
     if (!request->timed) return Qnil;
 
     const uint64_t waited_before = request->waited_before;
+    totals_subtract(totals, &request->start);
+    totals->ns[BUCKET_GVL_WAIT] += waited_before;
+    if (totals->releases == 0 && waited_before) totals->last_gvl_wait = request->start.last_gvl_wait;
+
     VALUE time = totals_to_data(cRequestTime, totals);
-    RSTRUCT_SET(time, (int)RSTRUCT_LEN(time) - 1, ULL2NUM(waited_before));
+    RSTRUCT_SET(time, (int)RSTRUCT_LEN(time) - 2, ULL2NUM(waited_before));
     return rb_obj_freeze(time);
 }
 
@@ -101,14 +116,17 @@ static VALUE
 request_finish(VALUE self)
 {
     struct request *request = rb_check_typeddata(self, &request_type);
+    struct thread_record *record = thread_record_own();
     struct totals totals;
 
     if (request->finished) return Qnil;
     request->finished = true;
 
     const uint64_t now = read_totals(request, &totals);
-    recording_span_end(request->span.span, request->span.name, request->span.size, now);
-    accounting_take_lead_in(rb_thread_current(), now); /* this request's waits are not the next one's */
+    if (request->thread == rb_thread_current()) span_end(request->span, record, now, &totals);
+    else span_withdraw(request->span);
+    request->span = NULL;
+    accounting_take_lead_in(record, now); /* this request's waits are not the next one's */
     return to_request_time(request, &totals);
 }
 
@@ -130,7 +148,7 @@ define_request(VALUE vmscope)
     key_script_name = env_key("SCRIPT_NAME");
     key_path_info = env_key("PATH_INFO");
 
-    cRequestTime = rb_data_define(rb_path2class("Data"), TOTALS_MEMBERS, "waited_before", NULL);
+    cRequestTime = rb_data_define(rb_path2class("Data"), TOTALS_MEMBERS, "waited_before", "off_cpu", NULL);
     rb_gc_register_mark_object(cRequestTime);
     rb_define_const(vmscope, "RequestTime", cRequestTime);
 

@@ -1,6 +1,6 @@
 /* The value of a Server-Timing header.  Formatting four Floats would cost more than all else in a request. */
-#include "recorder.h"
-#include "clock.h"
+#include "../core/clock.h"
+#include "../core/native.h"
 #include <string.h>
 
 #define METRICS 4

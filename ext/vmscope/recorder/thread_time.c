@@ -1,21 +1,17 @@
 /* VMScope::ThreadTime: the accounts, as Ruby sees them. */
-#include "recorder.h"
 #include "thread_time.h"
+#include "../core/hook.h"
+#include "../core/native.h"
 #include "ruby/ractor.h"
 
 static VALUE cThreadTime, never_blocked;
 static VALUE reason_symbols[REASON_COUNT];
 
-void
-totals_subtract(struct totals *totals, const struct totals *earlier)
-{
-    for (int i = 0; i < BUCKET_COUNT; i++) totals->ns[i] -= earlier->ns[i];
-    totals->releases -= earlier->releases;
-    totals->preemptions -= earlier->preemptions;
-    if (totals->releases == 0) totals->last_gvl_wait = 0;
-}
+/* Only the main Ractor writes these, with its GVL. */
+static atomic_bool enabled;
+static uint64_t enabled_at; /* 0 if it never was */
 
-uint64_t
+static uint64_t
 totals_blocked(const struct totals *totals)
 {
     uint64_t blocked = 0;
@@ -50,25 +46,101 @@ totals_to_data(VALUE klass, const struct totals *totals)
     VALUE data = rb_struct_alloc_noinit(klass);
 
     for (int i = 0; i < (int)(sizeof(members) / sizeof(*members)); i++) RSTRUCT_SET(data, i, members[i]);
+    RSTRUCT_SET(data, (int)RSTRUCT_LEN(data) - 1, ULL2NUM(totals_off_cpu(totals)));
     return data;
+}
+
+bool
+thread_time_enabled(void)
+{
+    return atomic_load_explicit(&enabled, memory_order_acquire);
+}
+
+/* Leaves of an account's totals what came while thread time was enabled. */
+static struct totals
+visible_totals(const struct thread_record *record, struct account *account)
+{
+    if (!record || record->view.complete_at != enabled_at) {
+        uint64_t *first = &account->totals.ns[account->first_bucket];
+        *first = time_between(time_between(accounting_began(), enabled_at), *first);
+    }
+    if (record) totals_subtract(&account->totals, &record->view.hidden);
+    return account->totals;
+}
+
+/* What a thread that has had no event was doing until now is known only later. */
+static void
+hide_past(struct thread_record *record, void *unused)
+{
+    struct account account;
+
+    if (accounting_read(record, Qnil, enabled_at, &account)) record->view.complete_at = enabled_at;
+    record->view.hidden = account.totals;
+    totals_subtract(&record->view.hidden, &record->view.kept);
 }
 
 static VALUE
 thread_time_enable(VALUE klass)
 {
-    return accounting_enable() ? Qtrue : Qfalse;
+    hook_retain();
+    if (thread_time_enabled()) {
+        hook_release();
+        return Qfalse;
+    }
+    enabled_at = now_ns();
+    thread_record_each(hide_past, NULL);
+    atomic_store(&enabled, true);
+    return Qtrue;
+}
+
+static void
+keep_totals(struct thread_record *record, VALUE thread, uint64_t now)
+{
+    struct account account;
+
+    if (accounting_read(record, thread, now, &account)) record->view.kept = visible_totals(record, &account);
+}
+
+static void
+keep_if_living(struct thread_record *record, void *unused)
+{
+    if (thread_time_enabled()) keep_totals(record, record->thread, now_ns());
+}
+
+static void
+keep_if_seen(struct thread_record *record, void *unused)
+{
+    keep_totals(record, Qnil, now_ns());
 }
 
 static VALUE
 thread_time_disable(VALUE klass)
 {
-    return accounting_disable() ? Qtrue : Qfalse;
+    thread_record_each_living(keep_if_living, NULL);
+    if (!thread_time_enabled()) return Qfalse;
+
+    thread_record_each(keep_if_seen, NULL);
+    atomic_store(&enabled, false);
+    hook_release();
+    return Qtrue;
 }
 
 static VALUE
 thread_time_enabled_p(VALUE klass)
 {
-    return accounting_enabled() ? Qtrue : Qfalse;
+    return thread_time_enabled() ? Qtrue : Qfalse;
+}
+
+static struct totals
+read_totals(VALUE thread)
+{
+    struct thread_record *record = thread == rb_thread_current() ? thread_record_own() : thread_record_find(thread);
+    struct account account;
+
+    if (!thread_time_enabled()) return record ? record->view.kept : (struct totals){0};
+
+    accounting_read(record, thread, thread == rb_thread_current() ? accounting_read_own(record, &account.totals) : now_ns(), &account);
+    return visible_totals(record, &account);
 }
 
 static void
@@ -80,27 +152,25 @@ require_accounting(bool available)
 static VALUE
 thread_time_of(VALUE klass, VALUE thread)
 {
-    struct totals totals;
-
     if (!RTEST(rb_obj_is_kind_of(thread, rb_cThread))) {
         rb_raise(rb_eTypeError, "wrong argument type %"PRIsVALUE" (expected Thread)", rb_obj_class(thread));
     }
-    require_accounting(accounting_ever_enabled());
-    accounting_read(thread, &totals);
+    require_accounting(enabled_at != 0);
+
+    const struct totals totals = read_totals(thread);
     return rb_obj_freeze(totals_to_data(cThreadTime, &totals));
 }
 
 static VALUE
 thread_time_measure(VALUE klass)
 {
-    VALUE thread = rb_thread_current();
-    struct totals before, after;
-
     rb_need_block();
-    require_accounting(accounting_enabled());
-    accounting_read(thread, &before);
+    require_accounting(thread_time_enabled());
+
+    const struct totals before = read_totals(rb_thread_current());
     rb_yield_values(0);
-    accounting_read(thread, &after);
+
+    struct totals after = read_totals(rb_thread_current());
     totals_subtract(&after, &before);
     return rb_obj_freeze(totals_to_data(cThreadTime, &after));
 }
@@ -108,7 +178,6 @@ thread_time_measure(VALUE klass)
 void
 define_thread_time(VALUE vmscope)
 {
-    accounting_init();
     for (int reason = 1; reason < REASON_COUNT; reason++) {
         reason_symbols[reason] = ID2SYM(rb_intern(rb_internal_thread_reason_name(reason)));
     }
@@ -116,7 +185,7 @@ define_thread_time(VALUE vmscope)
     never_blocked = rb_ractor_make_shareable(rb_hash_new());
     rb_gc_register_mark_object(never_blocked);
 
-    cThreadTime = rb_data_define(rb_path2class("Data"), TOTALS_MEMBERS, NULL);
+    cThreadTime = rb_data_define(rb_path2class("Data"), TOTALS_MEMBERS, "off_cpu", NULL);
     rb_gc_register_mark_object(cThreadTime);
     rb_define_const(vmscope, "ThreadTime", cThreadTime);
 

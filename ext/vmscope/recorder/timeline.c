@@ -1,38 +1,34 @@
 /* The methods of VMScope::Timeline that are in C.  lib/vmscope/timeline.rb has the rest. */
-#include "recorder.h"
-#include "clock.h"
-#include "location.h"
-#include "recording.h"
-#include "timeline.h"
-#include "ruby/encoding.h"
-#include "ruby/thread.h"
-#include <pthread.h>
+#include "snapshot.h"
+#include "span.h"
+#include "../core/native.h"
 
-/* Frozen Strings, which only the main Ractor sets. */
-static VALUE command = Qnil, stopped_dump = Qnil;
+#define MAIN_RACTOR 1
+
+/* Only the main Ractor sets these.  The first is an Array of Strings, and both are frozen. */
+static VALUE properties = Qnil, stopped_dump = Qnil;
 
 static void *
-finish_snapshot(void *snapshot)
+write_snapshot(void *snapshot)
 {
-    snapshot_translate(snapshot);
-    snapshot_close(snapshot);
+    snapshot_write(snapshot);
     return NULL;
-}
-
-static void
-put_text(struct snapshot *snapshot, enum section section, VALUE text)
-{
-    for (long i = 0; i < RSTRING_LEN(text); i++) snapshot_put(snapshot, section, (unsigned char)RSTRING_PTR(text)[i], 1);
 }
 
 static bool
 take_snapshot(struct snapshot *snapshot)
 {
-    if (!recording_snapshot(snapshot)) return false;
+    if (!snapshot_take(snapshot)) return false;
 
-    put_text(snapshot, SECTION_COMMAND, command);
-    put_text(snapshot, SECTION_RUBY, rb_const_get(rb_cObject, rb_intern("RUBY_DESCRIPTION")));
+    snapshot_describe(snapshot, properties);
     return true;
+}
+
+static VALUE
+file_to_string(const struct snapshot *snapshot)
+{
+    if (!snapshot->file.bytes) rb_memerror();
+    return rb_obj_freeze(rb_str_new(snapshot->file.bytes, (long)snapshot->file.size));
 }
 
 static VALUE
@@ -41,8 +37,8 @@ dump_and_go_on(VALUE data)
     struct snapshot *snapshot = (struct snapshot *)data;
 
     if (!take_snapshot(snapshot)) return stopped_dump;
-    rb_thread_call_without_gvl(finish_snapshot, snapshot, NULL, NULL);
-    return snapshot_to_string(snapshot);
+    rb_thread_call_without_gvl(write_snapshot, snapshot, NULL, NULL);
+    return file_to_string(snapshot);
 }
 
 /* It keeps the GVL, so that no other thread finds neither a recording nor its dump. */
@@ -52,8 +48,8 @@ dump_and_stop(VALUE data)
     struct snapshot *snapshot = (struct snapshot *)data;
 
     if (!take_snapshot(snapshot)) return Qfalse;
-    finish_snapshot(snapshot);
-    stopped_dump = snapshot_to_string(snapshot);
+    snapshot_write(snapshot);
+    stopped_dump = file_to_string(snapshot);
     recording_stop();
     return Qtrue;
 }
@@ -73,15 +69,23 @@ with_snapshot(VALUE (*func)(VALUE))
     return rb_ensure(func, (VALUE)&snapshot, free_snapshot, (VALUE)&snapshot);
 }
 
+/* Takes the keys and values of a dump's properties by turns. */
 static VALUE
-timeline_start_recording(VALUE self, VALUE max_bytes, VALUE command_line)
+timeline_describe(VALUE self, VALUE texts)
 {
-    const size_t bytes = NUM2SIZET(max_bytes);
-    const VALUE frozen = rb_str_new_frozen(StringValue(command_line));
+    VALUE frozen = rb_ary_new();
 
-    if (recording_running()) return Qfalse;
-    recording_start(bytes);
-    command = frozen;
+    Check_Type(texts, T_ARRAY);
+    for (long i = 0; i < RARRAY_LEN(texts); i++) rb_ary_push(frozen, rb_str_new_frozen(rb_str_to_str(RARRAY_AREF(texts, i))));
+    properties = rb_obj_freeze(frozen);
+    return Qnil;
+}
+
+static VALUE
+timeline_start_recording(VALUE self, VALUE max_bytes, VALUE sample_interval)
+{
+    if (!recording_start(NUM2SIZET(max_bytes), NUM2ULL(sample_interval))) return Qfalse;
+
     stopped_dump = Qnil;
     return Qtrue;
 }
@@ -104,46 +108,76 @@ timeline_running_p(VALUE self)
     return recording_running() ? Qtrue : Qfalse;
 }
 
-void
-named_span_append(struct named_span *span, VALUE text)
+/* A fiber that is never resumed runs no `ensure`.  Its span is withdrawn when the GC frees this, on its stack. */
+static void
+guard_free(void *span)
 {
-    VALUE utf8 = rb_str_conv_enc(text, NULL, rb_utf8_encoding());
-    const size_t room = sizeof(span->name) - span->size, size = (size_t)RSTRING_LEN(utf8);
-
-    memcpy(span->name + span->size, RSTRING_PTR(utf8), size < room ? size : room);
-    span->size += size < room ? size : room;
-    RB_GC_GUARD(utf8);
+    span_withdraw(span);
 }
 
+static const rb_data_type_t guard_type = {
+    .wrap_struct_name = "VMScope::Timeline.span",
+    .function = {.dfree = guard_free},
+    .flags = RUBY_TYPED_FREE_IMMEDIATELY | RUBY_TYPED_WB_PROTECTED,
+};
+
+struct block_span {
+    struct thread_record *record;
+    struct span *span;
+    uint64_t use;
+    VALUE guard; /* or 0, where the fiber is known to be the root */
+};
+
 static VALUE
-span_body(VALUE unused)
+run_block(VALUE unused)
 {
     return rb_yield_values(0);
 }
 
 static VALUE
-span_end(VALUE data)
+end_block(VALUE data)
 {
-    const struct named_span *span = (const struct named_span *)data;
+    struct block_span *block = (struct block_span *)data;
+    struct span *span = block->span;
+    struct totals totals;
 
-    recording_span_end(span->span, span->name, span->size, now_ns());
+    /* A continuation can come back into the block. */
+    if (!span || span->use != block->use) return Qnil;
+    if (block->guard) RTYPEDDATA_DATA(block->guard) = NULL;
+
+    const uint64_t now = accounting_read_own(block->record, &totals);
+    span_end(span, block->record, now, &totals);
     return Qnil;
 }
 
-static VALUE
-timeline_span(VALUE self, VALUE name)
+static bool
+needs_guard(const struct thread_record *record)
 {
-    struct named_span span;
+    return record->log.in_fiber || rb_internal_thread_ractor_id(record->thread) != MAIN_RACTOR;
+}
 
-    if (SYMBOL_P(name)) name = rb_sym2str(name);
-    StringValue(name);
+static VALUE
+timeline_span(VALUE self, VALUE given_name)
+{
+    struct span_name name;
+    struct totals totals;
+
+    if (SYMBOL_P(given_name)) given_name = rb_sym2str(given_name);
+    StringValue(given_name);
     rb_need_block();
-    if (!recording_running()) return span_body(Qnil);
+    if (!recording_running()) return run_block(Qnil);
 
-    span.size = 0;
-    named_span_append(&span, name);
-    span.span = recording_span_begin(span.name, span.size, now_ns(), 0);
-    return rb_ensure(span_body, Qnil, span_end, (VALUE)&span);
+    name.size = 0;
+    span_name_append(&name, given_name);
+
+    struct block_span block = {.record = thread_record_own()};
+    if (needs_guard(block.record)) block.guard = TypedData_Wrap_Struct(0, &guard_type, NULL);
+
+    const uint64_t now = accounting_read_own(block.record, &totals);
+    block.span = span_begin(block.record, &name, now, &totals, 0);
+    if (block.span) block.use = block.span->use;
+    if (block.guard) RTYPEDDATA_DATA(block.guard) = block.span;
+    return rb_ensure(run_block, Qnil, end_block, (VALUE)&block);
 }
 
 static void
@@ -159,10 +193,11 @@ define_timeline(VALUE vmscope)
 
     recording_init();
     pthread_atfork(NULL, NULL, after_fork_in_child);
-    rb_gc_register_address(&command);
+    rb_gc_register_address(&properties);
     rb_gc_register_address(&stopped_dump);
 
     rb_ext_ractor_safe(false);
+    rb_define_private_method(singleton, "describe", timeline_describe, 1);
     rb_define_private_method(singleton, "start_recording", timeline_start_recording, 2);
     rb_define_private_method(singleton, "stop_recording", timeline_stop_recording, 0);
     rb_ext_ractor_safe(true);

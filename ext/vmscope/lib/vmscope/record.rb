@@ -11,26 +11,29 @@ module VMScope
   # This is loaded before Bundler, so it must load no default gem.
   class Record
     def self.preloaded
-      path, max_bytes, signal = ENV.values_at("VMSCOPE_OUTPUT", "VMSCOPE_MAX_BYTES", "VMSCOPE_SIGNAL")
-      new(path:, max_bytes: Integer(max_bytes), signal:).start if path && max_bytes
+      path, bytes, interval = ENV.values_at("VMSCOPE_OUTPUT", "VMSCOPE_MAX_BYTES", "VMSCOPE_SAMPLE_INTERVAL")
+      return unless path && bytes && interval
+
+      settings = { max_bytes: Integer(bytes), sample_interval: Float(interval) }
+      new(path:, settings:, signal: ENV.fetch("VMSCOPE_SIGNAL", nil)).start
     end
 
     # The command's own process writes to the path itself. Where the user could not know a file's name, it is
     # announced, but not below a recorded Ruby.
-    def initialize(path:, max_bytes:, signal:)
+    def initialize(path:, settings:, signal:)
       @pid = Process.pid
       @own = ENV["VMSCOPE_PID"] == @pid.to_s
       @topmost = (ENV["VMSCOPE_RECORDING"] ||= @pid.to_s) == @pid.to_s
       @announce = @own ? ENV.key?("VMSCOPE_ANNOUNCE") : @topmost
       @path = @own ? path : DumpPath.with_pid(path)
-      @max_bytes = max_bytes
+      @settings = settings
       @signal = signal
     end
 
     # A finalizer runs after every at_exit block, even one that was registered earlier, as by
     # `ruby -rminitest/autorun`. The class lives until then.
     def start
-      Timeline.start(max_bytes: @max_bytes)
+      Timeline.start(**@settings)
       @signal_dump = @signal&.then { |signal| SignalDump.new(signal, @path) }
       meet_witness
       Departure.subscribe(self)

@@ -1,8 +1,9 @@
 # frozen_string_literal: true
 
 require "vmscope/destination"
-require "vmscope/recorder"
+require "vmscope/native"
 require "vmscope/timeline/dump_path"
+require "vmscope/timeline/properties"
 require "vmscope/timeline/signal_dump"
 require "vmscope/whole_file"
 
@@ -10,21 +11,26 @@ module VMScope
   # A flight recorder of fixed size. `span` and `running?` are in recorder/timeline.c.
   module Timeline
     SIZES = ((64 << 10)..(1 << 30))
-    private_constant :SIZES
+    INTERVALS = (0.0001..1)
+    private_constant :SIZES, :INTERVALS
 
     class << self
       # Returns false, and keeps the recording as it is, if there is one already. A signal still applies.
-      def start(max_bytes: 16 << 20, signal: nil, path: "vmscope.%p.dump")
+      def start(max_bytes: 16 << 20, sample_interval: 0.005, signal: nil, path: "vmscope.%p.dump")
         unless max_bytes.is_a?(Integer) && SIZES.cover?(max_bytes)
           raise ArgumentError, "max_bytes must be from #{SIZES.begin} (64K) to 1G, not #{max_bytes.inspect}"
         end
 
+        interval = nanoseconds(sample_interval)
         trap_signal(signal, path) if signal
-        start_recording(max_bytes, script)
+        @properties = Properties.new unless running?
+        refresh_properties
+        start_recording(max_bytes, interval)
       end
 
       # What was recorded can still be dumped, until the next start.
       def stop
+        refresh_properties
         stopped = stop_recording
         remove_trap
         stopped
@@ -36,6 +42,7 @@ module VMScope
         destination = Destination.new(name)
         raise Error, "cannot dump to #{name}: it is not a file" unless destination.replaceable?
 
+        refresh_properties
         bytes = dump_bytes or raise Error, "nothing has been recorded: call VMScope::Timeline.start first"
         WholeFile.replace(destination.path) { |file| file.write(bytes) }
         name
@@ -45,9 +52,18 @@ module VMScope
 
       private
 
-      # Any argument may be a password, and so may any part of $0, which is the process's title. The NUL tells
-      # a reader that a space is part of the name.
-      def script = Process.argv0.b.then { |name| name.include?(" ") ? "#{name}\0" : name }
+      def nanoseconds(interval)
+        return 0 if interval.nil?
+        return (Float(interval) * 1e9).round if interval.is_a?(Numeric) && INTERVALS.cover?(interval)
+
+        raise ArgumentError, "sample_interval must be from #{INTERVALS.begin} to #{INTERVALS.end} seconds, " \
+                             "not #{interval.inspect}"
+      end
+
+      # Bundler may have been set up since the start. Another Ractor cannot ask, and makes do with what was known.
+      def refresh_properties
+        @properties&.then { |properties| describe(properties.to_a) } if Ractor.current == Ractor.main
+      end
 
       def trap_signal(signal, path)
         SignalDump.new(signal, path).remove # a bad one must leave the earlier trap

@@ -14,13 +14,13 @@ module VMScope
 
       def initialize
         super
-        @max_bytes = 16 << 20
+        @settings = { max_bytes: 16 << 20, sample_interval: 0.005 }
       end
 
       private
 
       def usage = <<~TEXT
-        record [-o FILE] [--max-bytes N] [--signal SIG] -- COMMAND [ARG ...]
+        record [-o FILE] [--max-bytes N] [--sample-interval SECONDS] [--signal SIG] -- COMMAND [ARG ...]
 
         Runs a Ruby command with the timeline on, and leaves a dump when it exits.
         Each other Ruby process that it starts or forks writes FILE with .PID before the extension.
@@ -29,7 +29,10 @@ module VMScope
       def options(parser)
         parser.on("-o", "--output FILE", "Write to FILE (#{DEFAULT_OUTPUT}); %p is the pid") { |path| @output = path }
         parser.on("--max-bytes N", SIZE, "Keep the newest N bytes of events (16M)") do |_, number, unit|
-          @max_bytes = number.to_i * UNITS.fetch(unit.upcase)
+          @settings[:max_bytes] = number.to_i * UNITS.fetch(unit.upcase)
+        end
+        parser.on("--sample-interval SECONDS", Float, "Sample the running code this often (0.005)") do |seconds|
+          @settings[:sample_interval] = seconds
         end
         parser.on("--signal SIG", "Dump on this signal too, such as URG, and go on") { |name| @signal = name }
       end
@@ -46,7 +49,7 @@ module VMScope
       end
 
       def become(program, arguments, path)
-        variables = VMScope::Record::Environment.for(path:, max_bytes: @max_bytes, signal: @signal, announce: !@output)
+        variables = VMScope::Record::Environment.for(path:, settings: @settings, signal: @signal, announce: !@output)
         witness = VMScope::Record::Witness.summon(path)
         # As a pair, a program with no arguments is still not given to a shell.
         exec(variables.merge("VMSCOPE_WITNESS" => witness&.to_s), _ = [program, program], *arguments)
@@ -67,7 +70,7 @@ module VMScope
       # Bad settings are refused here, not by each process of the command.
       def try_settings(path)
         Timeline.stop
-        Timeline.start(max_bytes: @max_bytes, signal: @signal, path:)
+        Timeline.start(**@settings, signal: @signal, path:)
         Timeline.stop
       rescue ArgumentError, RangeError, NoMemoryError => e
         raise UsageError, e.message

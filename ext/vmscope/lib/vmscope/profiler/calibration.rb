@@ -24,7 +24,7 @@ module VMScope
         # It is all one recording, as the VM walks the heap to start one.
         def measure(calls:, lines:)
           probe = Probe.new
-          samples = samples(Recorder.record(lines, false) { probe.rounds((calls / 20_000).clamp(3, 101)) })
+          samples = samples(CallRecorder.record(lines, false) { probe.rounds((calls / 20_000).clamp(3, 101)) })
           line_ns = added(samples, :line, 1, 0.0)
           Probe::KINDS.to_h do |kind|
             other_ns = kind == :line ? 0.0 : line_ns
@@ -59,7 +59,7 @@ module VMScope
         def untraced
           probe = Probe.new
           rounds = Array.new(25) do
-            [:empty, *Probe::KINDS].to_h { |kind| [kind, Recorder.time { probe.run(kind) }.to_f] }
+            [:empty, *Probe::KINDS].to_h { |kind| [kind, CallRecorder.time { probe.run(kind) }.to_f] }
           end
           empty = rounds.map { |round| round.fetch(:empty) }
           Probe::KINDS.to_h { |kind| [kind, per_event(rounds.map { |round| round.fetch(kind) }, empty)] }

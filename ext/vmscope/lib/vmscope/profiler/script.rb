@@ -22,7 +22,7 @@ module VMScope
 
       # To be called before the script is compiled. One that does not compile gets no profile.
       def arm
-        Recorder.claim
+        CallRecorder.claim
         TracePoint.new(:script_compiled) do |trace|
           next if trace.eval_script || trace.instruction_sequence.label != "<main>"
 
@@ -43,7 +43,7 @@ module VMScope
       def start
         at_exit { at_end($!) } # rubocop:disable Style/SpecialGlobalVars
         Departure.subscribe(self)
-        Recorder.start_until_exit(@lines)
+        CallRecorder.start_until_exit(@lines)
       end
 
       # A forked child runs the handlers too.
@@ -59,7 +59,7 @@ module VMScope
       def finish
         @finished = true
         result = LastWrite.protect do
-          Recording.new(Recorder.stop).result(lines: @lines, directory: @directory).tap { write(_1) if @output.file? }
+          Recording.new(CallRecorder.stop).result(lines: @lines, directory: @directory).tap { write(_1) if @output.file? }
         end
         write(result) unless @output.file?
         true

@@ -13,8 +13,9 @@ module VMScope
 
       class << self
         # For the command that this process is about to exec.
-        def for(path:, max_bytes:, signal:, announce:)
-          { "VMSCOPE_OUTPUT" => path, "VMSCOPE_MAX_BYTES" => max_bytes.to_s, "VMSCOPE_SIGNAL" => signal,
+        def for(path:, settings:, signal:, announce:)
+          { "VMSCOPE_OUTPUT" => path, "VMSCOPE_MAX_BYTES" => settings[:max_bytes].to_s,
+            "VMSCOPE_SAMPLE_INTERVAL" => settings[:sample_interval].to_s, "VMSCOPE_SIGNAL" => signal,
             "VMSCOPE_PID" => Process.pid.to_s, "VMSCOPE_ANNOUNCE" => (announce ? "1" : nil),
             "VMSCOPE_RECORDING" => nil }.merge(preload)
         end

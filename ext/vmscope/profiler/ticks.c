@@ -1,11 +1,10 @@
 /*
- * The recorder's clock.  Reading CLOCK_MONOTONIC would be a third of an event's cost, so where the kernel trusts
+ * The call profiler's clock.  Reading CLOCK_MONOTONIC would be a third of an event's cost, so where the kernel trusts
  * the CPU's time stamp counter, that is read in its place, and compared with CLOCK_MONOTONIC over the recording.
  */
 
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 #include "profiler.h"
 
@@ -17,15 +16,6 @@ struct reading {
 
 static struct reading first, last;
 
-uint64_t
-clock_monotonic_ns(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-}
-
 /* The narrowest of a few tries, as the thread may be preempted in one. */
 static struct reading
 read_both(void)
@@ -34,7 +24,7 @@ read_both(void)
     uint64_t narrowest = UINT64_MAX;
 
     for (int i = 0; i < 4; i++) {
-        uint64_t before = clock_ticks(), ns = clock_monotonic_ns(), width = clock_ticks() - before;
+        uint64_t before = clock_ticks(), ns = now_ns(), width = clock_ticks() - before;
         if (width > narrowest) continue;
         narrowest = width;
         best = (struct reading){before + width / 2, ns};
@@ -66,6 +56,19 @@ void
 clock_stop(void)
 {
     if (clock_is_counter) last = read_both();
+}
+
+/* The ticks in a stretch of time since clock_start(), at the rate so far. */
+uint64_t
+clock_import(uint64_t ns)
+{
+#ifdef __x86_64__
+    if (clock_is_counter && ns) {
+        const struct reading latest = read_both();
+        if (latest.ns > first.ns) return (uint64_t)((unsigned __int128)ns * (latest.ticks - first.ticks) / (latest.ns - first.ns));
+    }
+#endif
+    return ns;
 }
 
 /* For a time between clock_start() and clock_stop().  It rounds down, so parts never exceed their whole. */

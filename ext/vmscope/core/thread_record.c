@@ -60,7 +60,7 @@ thread_record_each(void (*func)(struct thread_record *, void *), void *data)
 }
 
 void
-thread_record_each_listed(void (*func)(struct thread_record *))
+thread_record_each_living(void (*func)(struct thread_record *, void *), void *data)
 {
     VALUE threads = rb_funcall(rb_cThread, rb_intern("list"), 0);
 
@@ -71,7 +71,7 @@ thread_record_each_listed(void (*func)(struct thread_record *))
 
         struct thread_record *record = thread_record_of(thread);
         if (!record) rb_memerror();
-        func(record);
+        func(record, data);
     }
 }
 

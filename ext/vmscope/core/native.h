@@ -1,5 +1,5 @@
-#ifndef VMSCOPE_RECORDER_H
-#define VMSCOPE_RECORDER_H
+#ifndef VMSCOPE_NATIVE_H
+#define VMSCOPE_NATIVE_H
 
 #include "ruby/ruby.h"
 
@@ -9,5 +9,6 @@ void define_thread_time(VALUE vmscope);
 void define_timeline(VALUE vmscope);
 void define_request(VALUE vmscope);
 void define_server_timing(VALUE request);
+void define_profiler(VALUE vmscope);
 
 #endif

@@ -1,6 +1,7 @@
-/* VMScope::Profiler::Recorder, the private module through which Ruby drives the recorder. */
+/* VMScope::CallRecorder, the private module through which Ruby drives the recorder. */
 
 #include "profiler.h"
+#include "../core/native.h"
 #include "ruby/atomic.h"
 
 /* The Thread that has claimed the recorder, or 0.  Any Ractor may swap itself in. */
@@ -15,7 +16,7 @@ mark(void *unused)
 }
 
 static const rb_data_type_t roots_type = {
-    .wrap_struct_name = "VMScope::Profiler::Recorder",
+    .wrap_struct_name = "VMScope::CallRecorder",
     .function = {.dmark = mark},
 };
 
@@ -37,7 +38,7 @@ release(VALUE unused)
 }
 
 /*
- * Recorder.claim { ... }: the block may use the other methods.  With no block, the claim is for good.
+ * CallRecorder.claim { ... }: the block may use the other methods.  With no block, the claim is for good.
  *
  * There is one claim a process, because the VM has one set of flags for which events its code fires.
  */
@@ -58,6 +59,7 @@ static void
 start(VALUE lines, bool all_threads)
 {
     discard();
+    clock_init();
     tree_start(RTEST(lines), all_threads);
 }
 
@@ -67,7 +69,7 @@ stop_at_exit(VALUE unused)
     tree_stop();
 }
 
-/* Recorder.start_until_exit(lines): the recording covers the at_exit handlers that are added from now on. */
+/* CallRecorder.start_until_exit(lines): the recording covers the at_exit handlers that are added from now on. */
 static VALUE
 recorder_start_until_exit(VALUE self, VALUE lines)
 {
@@ -76,7 +78,7 @@ recorder_start_until_exit(VALUE self, VALUE lines)
     return Qnil;
 }
 
-/* Recorder.stop -> [methods, threads] */
+/* CallRecorder.stop -> [methods, threads] */
 static VALUE
 recorder_stop(VALUE self)
 {
@@ -87,7 +89,7 @@ recorder_stop(VALUE self)
     return recording;
 }
 
-/* Recorder.record(lines, all_threads) { ... } -> [methods, threads], with no event of the caller's. */
+/* CallRecorder.record(lines, all_threads) { ... } -> [methods, threads], with no event of the caller's. */
 static VALUE
 recorder_record(VALUE self, VALUE lines, VALUE all_threads)
 {
@@ -96,25 +98,23 @@ recorder_record(VALUE self, VALUE lines, VALUE all_threads)
     return recorder_stop(self);
 }
 
-/* Recorder.time { ... } -> nanoseconds, with no hook. */
+/* CallRecorder.time { ... } -> nanoseconds, with no hook. */
 static VALUE
 recorder_time(VALUE self)
 {
-    uint64_t began = clock_monotonic_ns();
+    uint64_t began = now_ns();
 
     rb_yield_values(0);
-    return ULL2NUM(clock_monotonic_ns() - began);
+    return ULL2NUM(now_ns() - began);
 }
 
-RUBY_FUNC_EXPORTED void
-Init_profiler_ext(void)
+void
+define_profiler(VALUE vmscope)
 {
     rb_ext_ractor_safe(true);
-    clock_init();
-    waits_init();
 
-    VALUE profiler = rb_define_module_under(rb_define_module("VMScope"), "Profiler");
-    VALUE recorder = rb_define_module_under(profiler, "Recorder");
+    VALUE recorder = rb_define_module_under(vmscope, "CallRecorder");
+    rb_funcall(vmscope, rb_intern("private_constant"), 1, ID2SYM(rb_intern("CallRecorder")));
 
     rb_define_singleton_method(recorder, "claim", recorder_claim, 0);
     rb_define_singleton_method(recorder, "start_until_exit", recorder_start_until_exit, 1);

@@ -1,11 +1,11 @@
-/* The part of VMScope::ThreadTime, VMScope::Timeline and VMScope::Rack that runs on each event. */
-#include "recorder.h"
-#include "thread_record.h"
+/* The part of VMScope that runs on the VM's events. */
+#include "native.h"
+#include "hook.h"
 
 VALUE vmscope_eError;
 
 RUBY_FUNC_EXPORTED void
-Init_recorder(void)
+Init_native(void)
 {
     VALUE vmscope = rb_define_module("VMScope");
 
@@ -15,8 +15,10 @@ Init_recorder(void)
 
     /* First, so that in a forked child its lock is free for the others' handlers. */
     thread_record_init();
+    hook_init();
 
     define_thread_time(vmscope);
     define_timeline(vmscope);
     define_request(vmscope);
+    define_profiler(vmscope);
 }

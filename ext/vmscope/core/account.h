@@ -1,0 +1,66 @@
+/* A thread's time, split by what it was doing.  Each nanosecond goes to one bucket. */
+#ifndef VMSCOPE_ACCOUNT_H
+#define VMSCOPE_ACCOUNT_H
+
+#include "ruby/ruby.h"
+#include "ruby/thread.h"
+#include "clock.h"
+#include <pthread.h>
+
+#define REASON_COUNT (RUBY_INTERNAL_THREAD_REASON_EXIT + 1)
+
+enum bucket {
+    BUCKET_NONE, /* before the thread first wants the GVL, and after its end */
+    BUCKET_RUNNING,
+    BUCKET_GC,
+    BUCKET_GVL_WAIT,
+    BUCKET_BLOCKED, /* plus the reason */
+    BUCKET_COUNT = BUCKET_BLOCKED + REASON_COUNT
+};
+
+struct totals {
+    uint64_t ns[BUCKET_COUNT];
+    uint64_t off_cpu; /* a part of BUCKET_RUNNING */
+    uint64_t last_gvl_wait, releases, preemptions;
+};
+
+/* A native thread's CPU time, and what its Ruby thread had in its buckets then. */
+struct cpu_reading {
+    pthread_t native;
+    uint64_t taken_at; /* 0 if there is none */
+    uint64_t cpu, running, gc;
+};
+
+struct account {
+    struct totals totals; /* up to `since` */
+    unsigned int session; /* of the hook; the rest means nothing in another */
+    enum bucket bucket, before_gc;
+    enum bucket first_bucket; /* from the session's start to the thread's first event */
+    uint64_t since;
+    uint64_t last_blocked;  /* how long it was blocked before the last READY */
+    uint64_t wait_at_ready; /* the total wait for the GVL at the last READY */
+    struct cpu_reading reading;
+
+    /* The lead-in: the waits for the GVL since the thread was last idle or busy. */
+    uint64_t lead_in_from; /* 0 if there has been none */
+    uint64_t wait_at_lead_in;
+};
+
+static inline void
+totals_subtract(struct totals *totals, const struct totals *earlier)
+{
+    for (int i = 0; i < BUCKET_COUNT; i++) totals->ns[i] -= earlier->ns[i];
+    totals->off_cpu -= earlier->off_cpu;
+    totals->releases -= earlier->releases;
+    totals->preemptions -= earlier->preemptions;
+    if (totals->releases == 0) totals->last_gvl_wait = 0;
+}
+
+/* Time off the CPU is noticed a little late, so a short stretch can be given some from before it. */
+static inline uint64_t
+totals_off_cpu(const struct totals *totals)
+{
+    return totals->off_cpu < totals->ns[BUCKET_RUNNING] ? totals->off_cpu : totals->ns[BUCKET_RUNNING];
+}
+
+#endif

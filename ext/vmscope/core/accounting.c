@@ -1,0 +1,331 @@
+/* Keeps each thread's account from the thread events. */
+#include "accounting.h"
+#include <sched.h>
+
+/* A lead-in ends where the thread runs or blocks for this long. */
+#define BUSY_NS (10 * NS_PER_MS)
+#define IDLE_NS NS_PER_MS
+
+/* Reading a CPU clock is a system call, so a thread does it no more often than this. */
+#define READING_GAP_NS (500 * NS_PER_US)
+
+/* A smaller difference between the two clocks is only that they are read one after the other. */
+#define LEAST_OFF_CPU_NS (20 * NS_PER_US)
+
+/* These change only while there is no hook. */
+static unsigned int session;
+static uint64_t began_at;
+static atomic_bool in_session;
+
+static inline void
+begin_write(struct thread_record *record)
+{
+    unsigned int version = atomic_load_explicit(&record->account_version, memory_order_relaxed);
+
+    atomic_store_explicit(&record->account_version, version + 1, memory_order_relaxed);
+    atomic_thread_fence(memory_order_release);
+}
+
+static inline void
+end_write(struct thread_record *record)
+{
+    unsigned int version = atomic_load_explicit(&record->account_version, memory_order_relaxed);
+
+    atomic_store_explicit(&record->account_version, version + 1, memory_order_release);
+}
+
+static void
+copy_account(const struct thread_record *record, struct account *copy)
+{
+    for (;; sched_yield()) {
+        unsigned int version = atomic_load_explicit(&record->account_version, memory_order_acquire);
+        *copy = record->account;
+        atomic_thread_fence(memory_order_acquire);
+        if (version % 2 == 0 && version == atomic_load_explicit(&record->account_version, memory_order_relaxed)) return;
+    }
+}
+
+static inline enum bucket
+bucket_after(rb_event_flag_t event, rb_internal_thread_reason_t reason)
+{
+    switch (event) {
+      case RUBY_INTERNAL_THREAD_EVENT_READY: return BUCKET_GVL_WAIT;
+      case RUBY_INTERNAL_THREAD_EVENT_RESUMED: return BUCKET_RUNNING;
+      case RUBY_INTERNAL_THREAD_EVENT_SUSPENDED:
+        return reason == RUBY_INTERNAL_THREAD_REASON_NONE || reason == RUBY_INTERNAL_THREAD_REASON_EXIT ?
+            BUCKET_NONE : BUCKET_BLOCKED + reason;
+      default: return BUCKET_NONE;
+    }
+}
+
+static enum bucket
+present_bucket(VALUE thread)
+{
+    return bucket_after(rb_internal_thread_last_event(thread), rb_internal_thread_last_reason(thread));
+}
+
+static enum bucket
+bucket_before(rb_event_flag_t event, const rb_internal_thread_event_data_t *data)
+{
+    switch (event) {
+      case RUBY_INTERNAL_THREAD_EVENT_READY: return bucket_after(RUBY_INTERNAL_THREAD_EVENT_SUSPENDED, data->reason);
+      case RUBY_INTERNAL_THREAD_EVENT_RESUMED: return BUCKET_GVL_WAIT;
+      case RUBY_INTERNAL_THREAD_EVENT_SUSPENDED:
+      case RUBY_INTERNAL_THREAD_EVENT_SAMPLE: return BUCKET_RUNNING;
+      case RUBY_INTERNAL_THREAD_EVENT_GC_EXIT:
+      case RUBY_INTERNAL_THREAD_EVENT_GC_CONTINUE: return BUCKET_GC;
+      default: return present_bucket(data->thread);
+    }
+}
+
+/* A thread that has had no event in this session has been in one bucket all along. */
+static void
+open_account(struct account *account, enum bucket bucket)
+{
+    account->session = session;
+    account->bucket = account->first_bucket = bucket;
+    account->before_gc = BUCKET_RUNNING;
+    account->since = began_at;
+    account->last_blocked = 0;
+    account->wait_at_ready = account->totals.ns[BUCKET_GVL_WAIT];
+    account->reading.taken_at = 0;
+    account->lead_in_from = 0;
+}
+
+/* Returns how long the thread was in its last bucket. */
+static inline uint64_t
+move(struct account *account, enum bucket bucket, uint64_t now)
+{
+    uint64_t elapsed = time_between(account->since, now);
+
+    account->totals.ns[account->bucket] += elapsed;
+    account->since += elapsed;
+    account->bucket = bucket;
+    return elapsed;
+}
+
+/*
+ * Compares the current thread's time with the GVL and its CPU time, since it last did.  It may have used
+ * the CPU without the GVL too, so this can only find too little time off the CPU, and by READING_GAP_NS at most.
+ */
+static void
+read_cpu(struct account *account, uint64_t now, bool charge)
+{
+    const struct cpu_reading last = account->reading;
+    const struct cpu_reading reading = account->reading = (struct cpu_reading){
+        .native = pthread_self(),
+        .taken_at = now,
+        .cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID),
+        .running = account->totals.ns[BUCKET_RUNNING] + (account->bucket == BUCKET_RUNNING ? time_between(account->since, now) : 0),
+        .gc = account->totals.ns[BUCKET_GC],
+    };
+    if (!charge || !last.taken_at || !pthread_equal(last.native, reading.native)) return;
+
+    const uint64_t running = reading.running - last.running;
+    const uint64_t missing = time_between(reading.cpu - last.cpu, running + (reading.gc - last.gc));
+    if (missing >= LEAST_OFF_CPU_NS) account->totals.off_cpu += missing < running ? missing : running;
+}
+
+static inline bool
+reading_due(const struct account *account, uint64_t now)
+{
+    return RB_UNLIKELY(now - account->reading.taken_at >= READING_GAP_NS);
+}
+
+static inline uint64_t
+on_ready(struct account *account, const rb_internal_thread_event_data_t *data, uint64_t now)
+{
+    const uint64_t blocked = account->last_blocked = move(account, data->contended ? BUCKET_GVL_WAIT : BUCKET_RUNNING, now);
+
+    switch (data->reason) {
+      case RUBY_INTERNAL_THREAD_REASON_PREEMPTED:
+      case RUBY_INTERNAL_THREAD_REASON_PASS:
+        break;
+      case RUBY_INTERNAL_THREAD_REASON_QUEUE:
+      case RUBY_INTERNAL_THREAD_REASON_CONDVAR:
+        account->lead_in_from = 0; /* a worker is given a job */
+        break;
+      default:
+        if (blocked >= IDLE_NS) account->lead_in_from = 0;
+    }
+
+    account->wait_at_ready = account->totals.ns[BUCKET_GVL_WAIT];
+    if (data->contended && !account->lead_in_from) {
+        account->lead_in_from = now;
+        account->wait_at_lead_in = account->wait_at_ready;
+    }
+    return blocked;
+}
+
+void
+accounting_apply(struct transition *transition)
+{
+    const rb_event_flag_t event = transition->event;
+    const rb_internal_thread_event_data_t *data = transition->data;
+    struct account *account = &transition->record->account;
+
+    begin_write(transition->record);
+    if (RB_UNLIKELY(account->session != session)) open_account(account, bucket_before(event, data));
+
+    /* A free GVL is the thread's from its READY on, which saves reading the clock. */
+    const enum bucket left = account->bucket;
+    const uint64_t now = event == RUBY_INTERNAL_THREAD_EVENT_RESUMED && left == BUCKET_RUNNING ? account->since : now_ns();
+    uint64_t elapsed = 0;
+
+    switch (event) {
+      case RUBY_INTERNAL_THREAD_EVENT_READY:
+        elapsed = on_ready(account, data, now);
+        break;
+      case RUBY_INTERNAL_THREAD_EVENT_RESUMED:
+        elapsed = move(account, BUCKET_RUNNING, now);
+        account->totals.last_gvl_wait = account->totals.ns[BUCKET_GVL_WAIT] - account->wait_at_ready;
+        /* An M:N thread may be on another native thread now. */
+        if (reading_due(account, now) || !pthread_equal(account->reading.native, pthread_self())) read_cpu(account, now, false);
+        break;
+      case RUBY_INTERNAL_THREAD_EVENT_SUSPENDED:
+        if ((elapsed = move(account, bucket_after(event, data->reason), now)) >= BUSY_NS) account->lead_in_from = 0;
+        account->totals.releases += data->reason != RUBY_INTERNAL_THREAD_REASON_EXIT;
+        account->totals.preemptions += data->reason == RUBY_INTERNAL_THREAD_REASON_PREEMPTED;
+        if (reading_due(account, now)) read_cpu(account, now, true);
+        break;
+      case RUBY_INTERNAL_THREAD_EVENT_GC_ENTER:
+      case RUBY_INTERNAL_THREAD_EVENT_GC_STOP:
+        account->before_gc = left;
+        elapsed = move(account, BUCKET_GC, now);
+        if (reading_due(account, now)) read_cpu(account, now, event == RUBY_INTERNAL_THREAD_EVENT_GC_ENTER);
+        break;
+      case RUBY_INTERNAL_THREAD_EVENT_GC_EXIT:
+      case RUBY_INTERNAL_THREAD_EVENT_GC_CONTINUE:
+        elapsed = move(account, account->before_gc, now);
+        if (reading_due(account, now) || event == RUBY_INTERNAL_THREAD_EVENT_GC_CONTINUE) read_cpu(account, now, false);
+        break;
+      case RUBY_INTERNAL_THREAD_EVENT_SAMPLE:
+        if (reading_due(account, now)) read_cpu(account, now, true);
+        break;
+    }
+    end_write(transition->record);
+
+    transition->now = now;
+    transition->left = left;
+    transition->elapsed = elapsed;
+}
+
+bool
+accounting_read(const struct thread_record *record, VALUE thread, uint64_t now, struct account *account)
+{
+    if (record) copy_account(record, account);
+    else *account = (struct account){0};
+    if (!atomic_load(&in_session)) return true;
+
+    if (account->session != session) {
+        if (NIL_P(thread)) return false;
+        open_account(account, present_bucket(thread));
+    }
+    account->totals.ns[account->bucket] += time_between(account->since, now);
+    return true;
+}
+
+uint64_t
+accounting_read_own(struct thread_record *record, struct totals *totals)
+{
+    struct account *account = &record->account;
+    const uint64_t now = now_ns();
+
+    if (!atomic_load(&in_session)) {
+        *totals = account->totals;
+        return now;
+    }
+    if (account->session != session || reading_due(account, now)) {
+        begin_write(record);
+        if (account->session != session) open_account(account, BUCKET_RUNNING);
+        read_cpu(account, now, true);
+        end_write(record);
+    }
+    *totals = account->totals;
+    totals->ns[BUCKET_RUNNING] += time_between(account->since, now);
+    return now;
+}
+
+struct lead_in
+accounting_take_lead_in(struct thread_record *record, uint64_t now)
+{
+    struct account *account = &record->account;
+    struct lead_in lead_in = {0};
+
+    if (account->session == session && account->lead_in_from && now - account->since < BUSY_NS) {
+        lead_in.elapsed = now - account->lead_in_from;
+        lead_in.gvl_wait = account->totals.ns[BUCKET_GVL_WAIT] - account->wait_at_lead_in;
+    }
+    account->lead_in_from = 0;
+    return lead_in;
+}
+
+uint64_t
+accounting_began(void)
+{
+    return began_at;
+}
+
+static void
+note_alive(struct thread_record *record, void *unused)
+{
+    record->alive_in = atomic_load(&in_session) ? session : session + 1;
+}
+
+void
+accounting_note_living(void)
+{
+    thread_record_each_living(note_alive, NULL);
+}
+
+void
+accounting_begin_session(void)
+{
+    began_at = now_ns();
+    session++;
+    atomic_store(&in_session, true);
+}
+
+static void
+close_account(struct thread_record *record, void *now)
+{
+    begin_write(record);
+    if (record->account.session == session) move(&record->account, BUCKET_NONE, *(uint64_t *)now);
+    end_write(record);
+}
+
+void
+accounting_end_session(void)
+{
+    uint64_t now = now_ns();
+
+    thread_record_each(close_account, &now);
+    atomic_store(&in_session, false);
+}
+
+/* The thread that forked is running on this native thread, whose CPU clock starts again.  The rest have vanished. */
+static void
+note_fork(struct thread_record *record, void *now)
+{
+    struct account *account = &record->account;
+
+    atomic_store(&record->account_version, 0); /* its writer may be gone */
+    if (account->session != session) {
+        if (record->alive_in != session) return;
+        open_account(account, present_bucket(record->thread));
+    }
+    if (account->bucket == BUCKET_RUNNING && account->reading.taken_at && pthread_equal(account->reading.native, pthread_self())) {
+        read_cpu(account, *(uint64_t *)now, false);
+    }
+    else {
+        close_account(record, now);
+    }
+}
+
+void
+accounting_after_fork(void)
+{
+    uint64_t now = now_ns();
+
+    if (atomic_load(&in_session)) thread_record_each(note_fork, &now);
+}

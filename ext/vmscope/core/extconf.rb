@@ -1,0 +1,12 @@
+# frozen_string_literal: true
+
+# The core, the recorder and the call profiler are one extension, as they share one hook.
+require "mkmf"
+
+abort "vmscope needs zlib" unless have_library("z", "crc32", "zlib.h")
+append_cflags("-fvisibility=hidden")
+
+folders = %w[core recorder profiler]
+$srcs = folders.flat_map { |folder| Dir.glob("*.c", base: File.join($srcdir, "..", folder)) }
+$VPATH.concat(folders.map { |folder| "$(srcdir)/../#{folder}" })
+create_makefile("vmscope/native")

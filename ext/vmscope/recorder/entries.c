@@ -1,0 +1,326 @@
+#include "entries.h"
+#include "stacks.h"
+#include "ruby/debug.h"
+
+/* A thread that blocks for this long has its stack taken, and a pause this long is in the history. */
+#define LONG_NS NS_PER_MS
+
+/* A wait for the GVL that is this long has its own place in the history. */
+#define LONG_QUEUE_NS (5 * NS_PER_MS)
+
+/* About what a `pause` and its `totals` take. */
+#define PAUSE_BYTES 32
+
+static VALUE sym_major_by;
+
+/* A sample leaves the account some way behind. */
+static struct totals
+totals_at(const struct account *account, uint64_t now)
+{
+    struct totals totals = account->totals;
+
+    totals.ns[account->bucket] += time_between(account->since, now);
+    return totals;
+}
+
+static void
+meet_thread(const struct transition *transition)
+{
+    const uint64_t now = transition->now > recording.started_ns ? transition->now : recording.started_ns;
+    const struct totals totals = totals_at(&transition->record->account, now);
+
+    recording_meet_thread(transition->record, &totals, transition->left, now);
+}
+
+/* Takes the logs' lock, unless this returns false.  A stack is taken before it, as that is slow. */
+static inline bool
+begin_entries(const struct transition *transition)
+{
+    logs_lock();
+    if (RB_UNLIKELY(!recording_running())) {
+        logs_unlock();
+        return false;
+    }
+
+    if (RB_UNLIKELY(!recording_knows(transition->record))) meet_thread(transition);
+    return true;
+}
+
+static inline void
+end_entries(struct thread_record *record, enum thread_state state, rb_internal_thread_reason_t reason)
+{
+    record->log.state = (uint8_t)state;
+    record->log.reason = (uint8_t)reason;
+    logs_unlock();
+}
+
+static inline void
+log_event(const struct transition *transition, enum event_kind kind, const uint64_t *numbers, size_t count)
+{
+    log_numbers(&recording.events, kind, transition->now, transition->record->id, numbers, count);
+}
+
+static void
+log_history(const struct transition *transition, enum event_kind kind, const uint64_t *numbers, size_t count)
+{
+    struct thread_record *record = transition->record;
+    const struct totals totals = totals_at(&record->account, transition->now);
+
+    history_begin(record, &totals, transition->now, ENTRY_ROOM(count));
+    log_numbers(&recording.history, kind, transition->now, record->id, numbers, count);
+}
+
+static void
+log_both(const struct transition *transition, enum event_kind kind, const uint64_t *numbers, size_t count)
+{
+    log_event(transition, kind, numbers, count);
+    log_history(transition, kind, numbers, count);
+}
+
+static inline void
+on_ready(const struct transition *transition)
+{
+    const rb_internal_thread_event_data_t *data = transition->data;
+    const struct thread_record *waker = NIL_P(data->waker) ? NULL : thread_record_of(data->waker);
+    if (!begin_entries(transition)) return;
+
+    transition->record->log.waker = waker ? waker->id : 0;
+    log_event(transition, KIND_READY, NUMBERS(data->reason, data->contended, transition->record->log.waker));
+    end_entries(transition->record, STATE_READY, data->reason);
+}
+
+/* A thread's short waits are sampled on a clock of their own, which runs only during them. */
+static uint64_t
+weigh_short_wait(struct thread_log *log, uint64_t now)
+{
+    const uint64_t interval = recording.sample_interval;
+    uint64_t weight = 0;
+
+    if (!interval) log->until_wait_sample = INT64_MAX;
+    for (; log->until_wait_sample < 0; weight += interval) {
+        log->until_wait_sample += (int64_t)(interval / 2 + rb_hash_end(now + weight) % interval);
+    }
+    return weight;
+}
+
+/* The thread is still where it blocked. */
+static void
+log_wait(const struct transition *transition, uint64_t blocked, uint64_t queued)
+{
+    struct thread_record *record = transition->record;
+    const rb_internal_thread_reason_t reason = transition->data->reason;
+    const bool own_stack = blocked >= LONG_NS || reason == RUBY_INTERNAL_THREAD_REASON_PREEMPTED;
+    const uint64_t weight = own_stack ? 0 : weigh_short_wait(&record->log, transition->now);
+    if (!own_stack && !weight && queued < LONG_QUEUE_NS) return;
+
+    const uint32_t session = record->log.session;
+    const uint64_t stack = own_stack || weight ? stacks_own(transition->data->thread) : 0;
+
+    logs_lock();
+    if (session == atomic_load(&recording.session)) {
+        const uint64_t recorded = time_between(recording.started_ns, transition->now);
+        if (queued > recorded) queued = recorded;
+        if (blocked > recorded - queued) blocked = recorded - queued;
+        log_both(transition, KIND_WAIT, NUMBERS(reason, blocked, queued, record->log.waker, stack, weight));
+    }
+    logs_unlock();
+}
+
+static inline void
+on_resumed(const struct transition *transition)
+{
+    struct thread_record *record = transition->record;
+    const rb_internal_thread_reason_t reason = transition->data->reason;
+    if (!begin_entries(transition)) return;
+
+    log_event(transition, KIND_RESUMED, NULL, 0);
+    end_entries(record, STATE_RUNNING, 0);
+
+    /* A new thread has not been blocked. */
+    const uint64_t blocked = reason ? record->account.last_blocked : 0, queued = record->account.totals.last_gvl_wait;
+    if (RB_UNLIKELY(blocked >= LONG_NS || reason == RUBY_INTERNAL_THREAD_REASON_PREEMPTED ||
+                    (record->log.until_wait_sample -= (int64_t)blocked) < 0 || queued >= LONG_QUEUE_NS)) {
+        log_wait(transition, blocked, queued);
+    }
+}
+
+static inline void
+on_suspended(const struct transition *transition)
+{
+    if (!begin_entries(transition)) return;
+
+    log_off_cpu(transition->record, transition->now);
+    log_event(transition, KIND_SUSPENDED, NUMBERS(transition->data->reason));
+    end_entries(transition->record, STATE_SUSPENDED, transition->data->reason);
+}
+
+/* Another profiler may have asked for this. */
+static void
+on_sample(const struct transition *transition)
+{
+    const rb_internal_thread_sample_t *sample = transition->data->sample;
+    const uint64_t stack = recording.sample_interval ? stacks_own(transition->data->thread) : 0;
+    if (!begin_entries(transition)) return;
+
+    log_off_cpu(transition->record, transition->now);
+    if (recording.sample_interval && sample->first >= recording.started_ns) {
+        log_both(transition, KIND_SAMPLE, NUMBERS(stack, sample->weight, sample->ticks,
+                                                  time_between(sample->first, transition->now), time_between(sample->last, transition->now)));
+    }
+    logs_unlock();
+}
+
+static void
+on_gc_enter(const struct transition *transition)
+{
+    transition->record->log.gc_count = rb_gc_count();
+    if (!begin_entries(transition)) return;
+
+    log_off_cpu(transition->record, transition->now);
+    log_event(transition, KIND_GC_ENTER, NULL, 0);
+    logs_unlock();
+}
+
+static void
+on_gc_exit(const struct transition *transition)
+{
+    const size_t run = rb_gc_count();
+    const bool major = RTEST(rb_gc_latest_gc_info(sym_major_by)), began = run != transition->record->log.gc_count;
+
+    stacks_after_gc_step(major);
+
+    const uint64_t stack = began ? stacks_own(transition->data->thread) : 0;
+    if (!begin_entries(transition)) return;
+
+    if (began || transition->elapsed >= LONG_NS) {
+        const uint64_t recorded = time_between(recording.started_ns, transition->now);
+        const uint64_t length = transition->elapsed < recorded ? transition->elapsed : recorded;
+        const bool lasts = budget_admits(&recording.pause_budget, PAUSE_BYTES, length, transition->now);
+        (lasts ? log_both : log_event)(transition, KIND_PAUSE, NUMBERS(length, run, major, stack));
+    }
+    log_event(transition, KIND_GC_EXIT, NUMBERS(run, major));
+    logs_unlock();
+}
+
+static void
+on_gc_elsewhere(const struct transition *transition, enum event_kind kind)
+{
+    const bool ready = rb_internal_thread_last_event(transition->data->thread) == RUBY_INTERNAL_THREAD_EVENT_READY;
+    if (!begin_entries(transition)) return;
+
+    log_event(transition, kind, NUMBERS(ready));
+    end_entries(transition->record, ready ? STATE_READY : STATE_RUNNING, ready ? transition->data->reason : 0);
+}
+
+static void
+on_started(const struct transition *transition)
+{
+    if (!begin_entries(transition)) return;
+
+    log_event(transition, KIND_STARTED, NULL, 0);
+    end_entries(transition->record, STATE_STARTED, 0);
+}
+
+uint8_t *
+put_thread_name(uint8_t *out, VALUE thread)
+{
+    const VALUE name = rb_internal_thread_name(thread);
+    if (NIL_P(name)) return put_number(out, 0);
+
+    return put_text(out, RSTRING_PTR(name), RSTRING_LEN(name) < MAX_NAME_BYTES ? (size_t)RSTRING_LEN(name) : MAX_NAME_BYTES);
+}
+
+static void
+log_exit(struct log *log, const struct transition *transition)
+{
+    const rb_internal_thread_event_data_t *data = transition->data;
+    uint8_t *out = log_entry(log, KIND_EXITED, transition->now, transition->record->id);
+
+    log->cursor = put_thread_name(put_number(put_number(out, data->reason), rb_internal_thread_ractor_id(data->thread)), data->thread);
+}
+
+static void
+on_exited(const struct transition *transition)
+{
+    struct thread_record *record = transition->record;
+    const size_t room = ENTRY_ROOM(3) + MAX_NAME_BYTES;
+    if (!begin_entries(transition)) return;
+
+    log_reserve(&recording.events, room);
+    log_exit(&recording.events, transition);
+    if (record->log.in_history) {
+        history_begin(record, &record->account.totals, transition->now, room);
+        log_exit(&recording.history, transition);
+    }
+    end_entries(record, STATE_ABSENT, 0);
+}
+
+void
+entries_on_transition(const struct transition *transition)
+{
+    switch (transition->event) {
+      case RUBY_INTERNAL_THREAD_EVENT_READY: on_ready(transition); break;
+      case RUBY_INTERNAL_THREAD_EVENT_RESUMED: on_resumed(transition); break;
+      case RUBY_INTERNAL_THREAD_EVENT_SUSPENDED: on_suspended(transition); break;
+      case RUBY_INTERNAL_THREAD_EVENT_SAMPLE: on_sample(transition); break;
+      case RUBY_INTERNAL_THREAD_EVENT_GC_ENTER: on_gc_enter(transition); break;
+      case RUBY_INTERNAL_THREAD_EVENT_GC_EXIT: on_gc_exit(transition); break;
+      case RUBY_INTERNAL_THREAD_EVENT_GC_STOP: on_gc_elsewhere(transition, KIND_GC_STOP); break;
+      case RUBY_INTERNAL_THREAD_EVENT_GC_CONTINUE: on_gc_elsewhere(transition, KIND_GC_CONTINUE); break;
+      case RUBY_INTERNAL_THREAD_EVENT_STARTED: on_started(transition); break;
+      case RUBY_INTERNAL_THREAD_EVENT_EXITED: on_exited(transition); break;
+    }
+}
+
+/* A fiber goes by its address at the call, as an object id would cost an entry in a table. */
+static void
+on_fiber_event(VALUE unused, rb_trace_arg_t *arg)
+{
+    struct thread_record *record = thread_record_of(rb_thread_current());
+    if (!record) return;
+
+    const bool call = rb_tracearg_event_flag(arg) == RUBY_EVENT_FIBER_CALL;
+    const unsigned long depth = NUM2ULONG(rb_tracearg_fiber_depth(arg)), now_at = call ? depth : depth - 1;
+    uint32_t *ids = record->log.fiber_ids, id = 0;
+
+    if (depth < FIBER_IDS) {
+        if (call || !ids[depth]) ids[depth] = (uint32_t)(rb_tracearg_fiber(arg) / sizeof(VALUE));
+        id = ids[depth];
+        if (!call) ids[depth] = 0;
+    }
+    record->log.fiber = now_at < FIBER_IDS ? ids[now_at] : 0;
+    record->log.in_fiber = now_at > 0;
+
+    const uint64_t now = now_ns();
+    logs_lock();
+    if (recording_running()) log_numbers(&recording.events, call ? KIND_FIBER_CALL : KIND_FIBER_RETURN, now, record->id, NUMBERS(id, depth));
+    logs_unlock();
+}
+
+static void
+forget_fibers(struct thread_record *record, void *unused)
+{
+    record->log.fiber = 0;
+    record->log.in_fiber = false;
+    MEMZERO(record->log.fiber_ids, uint32_t, FIBER_IDS);
+}
+
+void
+entries_follow_fibers(void)
+{
+    thread_record_each(forget_fibers, NULL);
+    rb_add_event_hook2((rb_event_hook_func_t)(void (*)(void))on_fiber_event, RUBY_EVENT_FIBER_CALL | RUBY_EVENT_FIBER_RETURN, Qnil,
+                       RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG);
+}
+
+void
+entries_leave_fibers(void)
+{
+    rb_remove_event_hook((rb_event_hook_func_t)(void (*)(void))on_fiber_event);
+}
+
+void
+entries_init(void)
+{
+    sym_major_by = ID2SYM(rb_intern("major_by"));
+}

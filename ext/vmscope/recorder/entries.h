@@ -1,0 +1,15 @@
+/* What the timeline writes for each of the VM's events. */
+#ifndef VMSCOPE_ENTRIES_H
+#define VMSCOPE_ENTRIES_H
+
+#include "recording.h"
+
+void entries_init(void);
+void entries_on_transition(const struct transition *transition);
+void entries_follow_fibers(void);
+void entries_leave_fibers(void);
+
+/* A field with a thread's name. */
+uint8_t *put_thread_name(uint8_t *out, VALUE thread);
+
+#endif

@@ -1,0 +1,198 @@
+/* Copies the recording while other Ractors go on writing to it, and adds what is under way. */
+#include "snapshot.h"
+#include "entries.h"
+#include "span.h"
+
+#define THREAD_ROOM (ENTRY_ROOM(4) + MAX_NAME_BYTES + ENTRY_ROOM(1) + TOTALS_ROOM + ENTRY_ROOM(6))
+
+struct living_thread {
+    struct thread_record *record;
+    uint64_t stack, releases; /* the stack is that of the wait after this release */
+    struct account account;
+    bool listed;
+};
+
+/* By id.  No GC can mark while we hold a GVL and do not allocate, so a thread that exits now stays readable. */
+struct living {
+    struct living_thread *threads;
+    size_t count, capacity;
+    bool failed;
+};
+
+static enum thread_state
+state_after(rb_event_flag_t event)
+{
+    switch (event) {
+      case RUBY_INTERNAL_THREAD_EVENT_STARTED: return STATE_STARTED;
+      case RUBY_INTERNAL_THREAD_EVENT_READY: return STATE_READY;
+      case RUBY_INTERNAL_THREAD_EVENT_RESUMED: return STATE_RUNNING;
+      case RUBY_INTERNAL_THREAD_EVENT_SUSPENDED: return STATE_SUSPENDED;
+      default: return STATE_ABSENT;
+    }
+}
+
+/* A thread with no entry has been in one state all along. */
+static void
+meet_idle_thread(struct thread_record *record, void *unused)
+{
+    struct account account;
+
+    logs_lock();
+    if (recording_running() && !recording_knows(record)) {
+        const uint64_t now = now_ns();
+        accounting_read(record, record->thread, now, &account);
+        recording_meet_thread(record, &account.totals, account.bucket, now);
+        record->log.state = (uint8_t)state_after(rb_internal_thread_last_event(record->thread));
+        record->log.reason = record->log.state == STATE_RUNNING ? 0 : (uint8_t)rb_internal_thread_last_reason(record->thread);
+    }
+    logs_unlock();
+}
+
+static bool
+is_living(const struct thread_record *record)
+{
+    return recording_running() && recording_knows(record) && record->log.state != STATE_ABSENT;
+}
+
+static void
+add_if_living(struct thread_record *record, void *data)
+{
+    struct living *living = data;
+    if (!is_living(record) || living->failed) return;
+
+    if (living->count == living->capacity) {
+        struct living_thread *grown = realloc(living->threads, (living->capacity = 2 * living->capacity + 16) * sizeof(*grown));
+        if ((living->failed = !grown)) return;
+        living->threads = grown;
+    }
+    living->threads[living->count++] = (struct living_thread){.record = record};
+}
+
+static void
+take_stack(struct living_thread *thread)
+{
+    accounting_read(thread->record, thread->record->thread, 0, &thread->account);
+    if (thread->account.bucket < BUCKET_GVL_WAIT) return;
+
+    thread->releases = thread->account.totals.releases;
+    thread->stack = stacks_of(thread->record->thread);
+}
+
+static void
+log_present_wait(struct log *log, const struct living_thread *thread, uint64_t now)
+{
+    const struct account *account = &thread->account;
+    const bool queues = account->bucket == BUCKET_GVL_WAIT;
+    const uint64_t recorded = now - recording.started_ns, elapsed = time_between(account->since, now);
+    const uint64_t queued = !queues ? 0 : elapsed < recorded ? elapsed : recorded;
+    const uint64_t reason = queues ? thread->record->log.reason : account->bucket - BUCKET_BLOCKED;
+    const uint64_t blocked = !reason ? 0 : queues ? account->last_blocked : elapsed;
+
+    log_numbers(log, KIND_WAIT, now, thread->record->id,
+                NUMBERS(reason, blocked < recorded - queued ? blocked : recorded - queued, queued, queues ? thread->record->log.waker : 0,
+                        account->totals.releases == thread->releases ? thread->stack : 0, 0));
+}
+
+static void
+log_present_thread(struct log *log, struct living_thread *thread, uint64_t now)
+{
+    const struct thread_record *record = thread->record;
+    if (!(thread->listed = is_living(record))) return;
+
+    uint8_t *out = put_number(log_entry(log, KIND_THREAD, now, record->id), rb_internal_thread_ractor_id(record->thread));
+    log->cursor = put_thread_name(put_number(put_number(out, record->log.state), record->log.reason), record->thread);
+
+    accounting_read(record, record->thread, now, &thread->account);
+    log_totals(log, record, &thread->account.totals, now);
+    if (thread->account.bucket >= BUCKET_GVL_WAIT) log_present_wait(log, thread, now);
+}
+
+static int
+compare_id(const void *id, const void *thread)
+{
+    const uint32_t wanted = *(const uint32_t *)id, found = ((const struct living_thread *)thread)->record->id;
+
+    return (wanted > found) - (wanted < found);
+}
+
+static bool
+log_present(struct snapshot *snapshot, const struct living *living)
+{
+    size_t bytes = sizeof(struct chunk) + living->count * THREAD_ROOM;
+    for (const struct span *span = NULL; (span = span_next_open(span));) bytes += SPAN_ROOM;
+
+    void *memory = malloc(bytes);
+    if (!memory) return false;
+
+    struct log log;
+    log_init_unbroken(&log, memory, bytes, snapshot->ended_ns);
+    for (size_t i = 0; i < living->count; i++) log_present_thread(&log, &living->threads[i], snapshot->ended_ns);
+    for (const struct span *span = NULL; (span = span_next_open(span));) {
+        const struct living_thread *thread = living->count ? bsearch(&span->thread, living->threads, living->count, sizeof(*thread), compare_id) : NULL;
+        if (thread && thread->listed) log_span(&log, span, snapshot->ended_ns, &thread->account.totals, 0);
+    }
+    log_copy_begin(&snapshot->present, &log);
+    return true;
+}
+
+/* This is called with the logs' lock, which it releases meanwhile.  Returns false if there is no memory. */
+static bool
+copy_recording(struct snapshot *snapshot, const struct living *living)
+{
+    snapshot->started_ns = recording.started_ns;
+    snapshot->started_epoch_ns = recording.started_epoch_ns;
+    snapshot->ended_ns = now_ns();
+    snapshot->max_bytes = recording.bytes;
+    snapshot->sample_interval = recording.sample_interval;
+    if (!log_present(snapshot, living)) return false;
+
+    log_copy_begin(&snapshot->events, &recording.events);
+    log_copy_begin(&snapshot->history, &recording.history);
+    atomic_fetch_add(&recording.copiers, 1);
+    logs_unlock();
+
+    bool copied = log_copy_chunks(&snapshot->events);
+    copied = log_copy_chunks(&snapshot->history) && copied && stacks_copy(snapshot->stacks);
+
+    logs_lock();
+    log_copy_end(&snapshot->events, &recording.events);
+    log_copy_end(&snapshot->history, &recording.history);
+    atomic_fetch_sub(&recording.copiers, 1);
+    return copied;
+}
+
+bool
+snapshot_take(struct snapshot *snapshot)
+{
+    struct living living = {0};
+    struct totals totals;
+
+    if (!recording_running()) return false;
+    thread_record_each_living(meet_idle_thread, NULL);
+
+    struct thread_record *own = thread_record_own();
+    const uint64_t now = accounting_read_own(own, &totals);
+
+    thread_record_each(add_if_living, &living);
+    for (size_t i = 0; i < living.count; i++) take_stack(&living.threads[i]);
+
+    logs_lock();
+    if (is_living(own)) log_off_cpu(own, now);
+
+    const bool running = recording_running(), copied = running && !living.failed && copy_recording(snapshot, &living);
+    logs_unlock();
+    free(living.threads);
+    if (running && !copied) rb_memerror();
+    return running;
+}
+
+void
+snapshot_free(struct snapshot *snapshot)
+{
+    for (int i = 0; i < GENERATIONS; i++) free(snapshot->stacks[i].bytes);
+    free(snapshot->events.log.memory);
+    free(snapshot->history.log.memory);
+    free(snapshot->present.log.memory);
+    free(snapshot->properties.bytes);
+    free(snapshot->file.bytes);
+}

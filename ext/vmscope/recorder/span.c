@@ -1,0 +1,127 @@
+#include "span.h"
+#include "ruby/encoding.h"
+
+/* About what a `span` and its `totals` take, besides the name. */
+#define SPAN_BYTES 56
+
+/* It has those of earlier sessions too, until their owners end them. */
+static struct span open_spans = {.previous = &open_spans, .next = &open_spans};
+static struct span *spare_spans;
+
+void
+span_name_append(struct span_name *name, VALUE text)
+{
+    VALUE utf8 = rb_str_conv_enc(text, NULL, rb_utf8_encoding());
+    const size_t room = sizeof(name->bytes) - name->size, size = (size_t)RSTRING_LEN(utf8);
+
+    memcpy(name->bytes + name->size, RSTRING_PTR(utf8), size < room ? size : room);
+    name->size += size < room ? size : room;
+    RB_GC_GUARD(utf8);
+}
+
+struct span *
+span_begin(struct thread_record *record, const struct span_name *name, uint64_t now, const struct totals *totals, uint64_t lead_in)
+{
+    logs_lock();
+
+    struct span *span = !recording_running() ? NULL : spare_spans ? spare_spans : calloc(1, sizeof(*span));
+    if (!span) {
+        logs_unlock();
+        return NULL;
+    }
+    spare_spans = span->next;
+    span->next = &open_spans;
+    span->previous = open_spans.previous;
+    span->previous->next = span;
+    open_spans.previous = span;
+
+    span->session = atomic_load(&recording.session);
+    span->id = ++recording.last_span;
+    span->thread = record->id;
+    span->fiber = record->log.fiber;
+    span->began_at = now;
+    span->lead_in = lead_in;
+    span->at_begin = *totals;
+    span->name.size = name->size;
+    memcpy(span->name.bytes, name->bytes, name->size);
+
+    if (!recording_knows(record)) recording_meet_thread(record, totals, BUCKET_RUNNING, now);
+    log_off_cpu(record, now);
+    log_reserve(&recording.events, ENTRY_ROOM(3) + name->size);
+
+    uint8_t *out = log_entry(&recording.events, KIND_SPAN_BEGIN, now, record->id);
+    recording.events.cursor = put_text(put_number(put_number(out, span->id), lead_in), name->bytes, name->size);
+    logs_unlock();
+    return span;
+}
+
+static bool
+is_recorded(const struct span *span)
+{
+    return span->session == atomic_load_explicit(&recording.session, memory_order_relaxed);
+}
+
+const struct span *
+span_next_open(const struct span *span)
+{
+    for (span = span ? span->next : open_spans.next; span != &open_spans; span = span->next) {
+        if (is_recorded(span)) return span;
+    }
+    return NULL;
+}
+
+void
+log_span(struct log *log, const struct span *span, uint64_t now, const struct totals *totals, uint64_t skipped)
+{
+    const uint64_t numbers[] = {span->id, time_between(span->began_at, now), span->lead_in, span->fiber, skipped};
+    struct totals own = *totals;
+    uint8_t *out = log_entry(log, KIND_SPAN, now, span->thread);
+
+    totals_subtract(&own, &span->at_begin);
+    for (size_t i = 0; i < sizeof(numbers) / sizeof(*numbers); i++) out = put_number(out, numbers[i]);
+    log->cursor = put_text(put_totals(out, &own), span->name.bytes, span->name.size);
+}
+
+/* This releases the logs' lock. */
+static void
+close_span(struct span *span)
+{
+    span->previous->next = span->next;
+    span->next->previous = span->previous;
+    span->next = spare_spans;
+    span->use++;
+    spare_spans = span;
+    logs_unlock();
+}
+
+void
+span_end(struct span *span, struct thread_record *record, uint64_t now, const struct totals *totals)
+{
+    if (!span) return;
+
+    logs_lock();
+    if (is_recorded(span)) {
+        log_off_cpu(record, now);
+        log_numbers(&recording.events, KIND_SPAN_END, now, span->thread, NUMBERS(span->id, false));
+        if (budget_admits(&recording.span_budget, SPAN_BYTES + span->name.size, now - span->began_at + span->lead_in, now)) {
+            history_begin(record, totals, now, SPAN_ROOM);
+            log_span(&recording.history, span, now, totals, recording.skipped_spans);
+            recording.skipped_spans = 0;
+        }
+        else {
+            recording.skipped_spans++;
+        }
+    }
+    close_span(span);
+}
+
+void
+span_withdraw(struct span *span)
+{
+    if (!span) return;
+
+    const uint64_t now = now_ns();
+    logs_lock();
+    if (is_recorded(span)) log_numbers(&recording.events, KIND_SPAN_END, now, span->thread, NUMBERS(span->id, true));
+    close_span(span);
+}

@@ -1,0 +1,40 @@
+/* Spans.  One that is open is kept outside of the logs, so that no flood of events can drop it. */
+#ifndef VMSCOPE_SPAN_H
+#define VMSCOPE_SPAN_H
+
+#include "recording.h"
+
+#define SPAN_ROOM (ENTRY_ROOM(6) + TOTALS_ROOM + MAX_NAME_BYTES)
+
+struct span_name {
+    size_t size;
+    char bytes[MAX_NAME_BYTES];
+};
+
+struct span {
+    struct span *previous, *next; /* among the open spans, oldest first; with the logs' lock */
+    uint64_t use;                 /* how often this memory has been given back */
+    uint32_t session, thread, fiber;
+    uint64_t id, began_at, lead_in;
+    struct totals at_begin;
+    struct span_name name;
+};
+
+/* Adds a String to the name, in UTF-8 if it can be converted, as far as there is room. */
+void span_name_append(struct span_name *name, VALUE text);
+
+/* For the current thread, with its totals at `now`.  NULL while nothing is recorded. */
+struct span *span_begin(struct thread_record *record, const struct span_name *name, uint64_t now, const struct totals *totals, uint64_t lead_in);
+
+/*
+ * Each of these gives back the span, which may be NULL.  Its memory stays readable, and is used for later
+ * ones.  The second is for any thread, and for the GC.
+ */
+void span_end(struct span *span, struct thread_record *record, uint64_t now, const struct totals *totals);
+void span_withdraw(struct span *span);
+
+/* These need the logs' lock.  Given NULL, the first returns the oldest open span. */
+const struct span *span_next_open(const struct span *span);
+void log_span(struct log *log, const struct span *span, uint64_t now, const struct totals *totals, uint64_t skipped);
+
+#endif

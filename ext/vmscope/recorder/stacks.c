@@ -1,0 +1,359 @@
+/*
+ * Successive stacks share their outer frames, so each is compared with the one before, and only the
+ * rest is looked up and stored.  A frame's names are read once, until the GC may have freed its code.
+ */
+#include "stacks.h"
+#include "log.h"
+#include "ruby/debug.h"
+#include <pthread.h>
+#include <stdatomic.h>
+
+#define MAX_PATH_BYTES 1024
+#define MAX_LABEL_BYTES 256
+
+/* Outermost last.  A gap has no code and no method, and its position is how many frames it leaves out. */
+struct capture {
+    int count;
+    rb_profile_location_t locations[MAX_FRAMES + 1];
+};
+
+/* A cache may forget, which only makes something be defined again.  A key is a hash of 64 bits. */
+struct cache {
+    struct cache_entry {
+        uint64_t key, value;
+    } *entries;
+    size_t size;
+};
+
+/* Its holder waits for nothing, so a callback may take it. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* All of this is under the lock. */
+static struct {
+    bool open;
+    struct generation generations[GENERATIONS], *newest;
+    size_t generation_bytes;
+    uint64_t next_stack;
+    uint32_t texts, frames; /* in the newest */
+    bool full;              /* a definition did not fit in it */
+    uint64_t salt;          /* in every key, so that no earlier generation's is found */
+    struct cache by_address, by_content;
+
+    /* The last stack that was looked up, outermost first, and the GC's phase then. */
+    struct known_frame {
+        rb_profile_location_t location;
+        uint32_t frame;
+        uint64_t key; /* of the stack up to here */
+    } known[MAX_FRAMES + 1];
+    int known_count;
+    uint64_t known_phase;
+
+    /* The last stack that was defined. */
+    uint32_t defined[MAX_FRAMES + 1];
+    int defined_count;
+
+    struct capture capture;
+} table;
+
+/* An object that has been on a stack is freed or moved only after the next end of marking, an old one's in a major run. */
+static _Atomic uint64_t gc_phase, major_gc_phase;
+static VALUE sym_state, sym_marking;
+
+void
+stacks_after_gc_step(bool major)
+{
+    const uint64_t phase = (uint64_t)rb_gc_count() << 1 | (rb_gc_latest_gc_info(sym_state) == sym_marking);
+
+    atomic_store_explicit(&gc_phase, phase, memory_order_relaxed);
+    if (major) atomic_store_explicit(&major_gc_phase, phase, memory_order_relaxed);
+}
+
+static inline uint64_t
+mix(uint64_t key, uint64_t number)
+{
+    key = (key ^ number) * UINT64_C(0x9e3779b97f4a7c15);
+    return key ^ key >> 29;
+}
+
+/* Its value is 0 unless it was there already. */
+static uint64_t *
+cached(const struct cache *cache, uint64_t key)
+{
+    struct cache_entry *entry = &cache->entries[(key >> 32) * cache->size >> 32];
+
+    if (entry->key != key) *entry = (struct cache_entry){key, 0};
+    return &entry->value;
+}
+
+/* Returns where a definition's contents go, or NULL if it does not fit. */
+static uint8_t *
+begin_definition(enum definition definition, size_t room)
+{
+    if (table.generation_bytes - table.newest->size < 1 + room) table.full = true;
+    return table.full ? NULL : put_number(table.newest->bytes + table.newest->size, definition);
+}
+
+static void
+end_definition(const uint8_t *end)
+{
+    table.newest->size = (size_t)(end - table.newest->bytes);
+}
+
+static uint32_t
+define_text(const char *bytes, size_t size)
+{
+    uint64_t *number = cached(&table.by_content, mix(mix(table.salt, DEFINE_TEXT), rb_memhash(bytes, (long)size)));
+    uint8_t *out;
+
+    if (!*number && (out = begin_definition(DEFINE_TEXT, NUMBER_ROOM + size))) {
+        end_definition(put_text(out, bytes, size));
+        *number = ++table.texts;
+    }
+    return (uint32_t)*number;
+}
+
+/* A path says most at its end. */
+static uint32_t
+define_path(VALUE path)
+{
+    const long skipped = RSTRING_LEN(path) > MAX_PATH_BYTES ? RSTRING_LEN(path) - MAX_PATH_BYTES : 0;
+
+    return define_text(RSTRING_PTR(path) + skipped, (size_t)(RSTRING_LEN(path) - skipped));
+}
+
+static uint32_t
+define_label(const rb_profile_location_t *location)
+{
+    char label[MAX_LABEL_BYTES + 1];
+    const int size = rb_profile_location_label(location, label, sizeof(label));
+
+    return define_text(label, size < MAX_LABEL_BYTES ? (size_t)size : MAX_LABEL_BYTES);
+}
+
+static uint32_t
+define_frame(const rb_profile_location_t *location)
+{
+    const enum frame_type type = location->code ? FRAME_RUBY : location->position ? FRAME_GAP : FRAME_C;
+    const uint32_t path = type == FRAME_RUBY ? define_path(rb_profile_location_path(location)) : 0;
+    const uint32_t label = type == FRAME_GAP ? 0 : define_label(location);
+    const long line = type == FRAME_GAP ? (long)location->position : rb_profile_location_lineno(location);
+    const uint64_t fields[] = {type, path, label, line > 0 ? (uint64_t)line : 0};
+    uint64_t key = mix(table.salt, DEFINE_FRAME);
+    uint8_t *out;
+
+    for (int i = 0; i < 4; i++) key = mix(key, fields[i]);
+
+    uint64_t *number = cached(&table.by_content, key);
+    if (!*number && (out = begin_definition(DEFINE_FRAME, 4 * NUMBER_ROOM))) {
+        for (int i = 0; i < 4; i++) out = put_number(out, fields[i]);
+        end_definition(out);
+        *number = ++table.frames;
+    }
+    return (uint32_t)*number;
+}
+
+static inline bool
+is_young(VALUE object)
+{
+    return object && !RB_OBJ_PROMOTED(object);
+}
+
+static uint32_t
+find_frame(const rb_profile_location_t *location)
+{
+    const bool young = is_young(location->code) || is_young(location->method);
+    const uint64_t phase = atomic_load_explicit(young ? &gc_phase : &major_gc_phase, memory_order_relaxed);
+    uint64_t *frame = cached(&table.by_address, mix(mix(mix(mix(table.salt, phase), location->code), location->method), location->position));
+
+    if (!*frame) *frame = define_frame(location);
+    return (uint32_t)*frame;
+}
+
+/* Makes a capture the known stack. */
+static void
+find_frames(const struct capture *capture)
+{
+    const uint64_t phase = atomic_load_explicit(&gc_phase, memory_order_relaxed);
+    int shared = table.known_phase == phase ? table.known_count : 0;
+
+    for (int depth = 0; depth < capture->count; depth++) {
+        const rb_profile_location_t *location = &capture->locations[capture->count - 1 - depth];
+        struct known_frame *known = &table.known[depth];
+        if (depth < shared && memcmp(location, &known->location, sizeof(*location)) == 0) continue;
+
+        shared = 0;
+        known->location = *location;
+        known->frame = find_frame(location);
+        known->key = mix(depth ? known[-1].key : mix(table.salt, DEFINE_STACK), known->frame);
+    }
+    table.known_count = capture->count;
+    table.known_phase = phase;
+}
+
+static uint64_t
+define_stack(const struct capture *capture)
+{
+    find_frames(capture);
+
+    const int count = capture->count;
+    uint64_t *id = cached(&table.by_content, table.known[count - 1].key);
+    if (*id) return *id;
+
+    int shared = 0;
+    while (shared < count && shared < table.defined_count && table.defined[shared] == table.known[shared].frame) shared++;
+
+    /* A frame's number has 32 bits. */
+    uint8_t *out = begin_definition(DEFINE_STACK, (size_t)(2 + count - shared) * NUMBER_ROOM / 2);
+    if (!out) return 0;
+
+    out = put_number(put_number(out, (uint64_t)shared), (uint64_t)(count - shared));
+    for (int depth = shared; depth < count; depth++) out = put_number(out, table.defined[depth] = table.known[depth].frame);
+    end_definition(out);
+    table.defined_count = count;
+    return *id = table.next_stack++;
+}
+
+static void
+begin_generation(struct generation *generation)
+{
+    table.newest = generation;
+    generation->size = 0;
+    generation->first_stack = table.next_stack;
+    table.texts = table.frames = 0;
+    table.known_count = table.defined_count = 0;
+    table.full = false;
+    table.salt = mix(table.salt, 1);
+}
+
+static uint64_t
+intern(const struct capture *capture)
+{
+    if (!table.open || capture->count <= 0) return 0;
+
+    uint64_t id = define_stack(capture);
+    if (!table.full) return id;
+
+    if (table.newest->first_stack != table.next_stack) {
+        begin_generation(&table.generations[(table.newest - table.generations + 1) % GENERATIONS]);
+        id = define_stack(capture);
+    }
+    if (!table.full) return id;
+
+    /* This stack is larger than a whole generation. */
+    begin_generation(table.newest);
+    return 0;
+}
+
+static void
+take(struct capture *capture, VALUE thread)
+{
+    const int half = MAX_FRAMES / 2, depth = rb_profile_thread_locations(thread, 0, MAX_FRAMES, capture->locations);
+
+    capture->count = depth;
+    if (depth <= MAX_FRAMES) return;
+
+    capture->locations[half] = (rb_profile_location_t){.position = (size_t)(depth - MAX_FRAMES)};
+    capture->count = rb_profile_thread_locations(thread, depth - half, half, capture->locations + half + 1) == depth ? MAX_FRAMES + 1 : 0;
+}
+
+static void
+lock_table(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+static void
+unlock_table(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+/* A capture is too large for a machine stack that may be nearly used up. */
+uint64_t
+stacks_own(VALUE thread)
+{
+    lock_table();
+    take(&table.capture, thread);
+
+    const uint64_t id = intern(&table.capture);
+    unlock_table();
+    return id;
+}
+
+/* Asking about another Ractor's thread takes a lock under which callbacks take ours. */
+uint64_t
+stacks_of(VALUE thread)
+{
+    struct capture *capture = malloc(sizeof(*capture));
+    if (!capture) return 0;
+
+    take(capture, thread);
+    lock_table();
+
+    const uint64_t id = intern(capture);
+    unlock_table();
+    free(capture);
+    return id;
+}
+
+bool
+stacks_copy(struct generation copies[GENERATIONS])
+{
+    bool copied = true;
+
+    lock_table();
+    for (int i = 0; i < GENERATIONS && copied && table.open; i++) {
+        copies[i] = table.generations[i];
+        copied = (copies[i].bytes = malloc(copies[i].size + 1)) != NULL;
+        if (copied) memcpy(copies[i].bytes, table.generations[i].bytes, copies[i].size);
+    }
+    unlock_table();
+    return copied;
+}
+
+static void
+restart(void)
+{
+    for (int i = 0; i < GENERATIONS; i++) table.generations[i].size = 0;
+    table.next_stack = 1;
+    begin_generation(&table.generations[0]);
+}
+
+void
+stacks_open(void *memory, size_t bytes, size_t cache_bytes)
+{
+    const size_t entries = cache_bytes / 2 / sizeof(struct cache_entry);
+
+    lock_table();
+    table.by_address = (struct cache){memory, entries};
+    table.by_content = (struct cache){table.by_address.entries + entries, entries};
+    table.generation_bytes = (bytes - cache_bytes) / GENERATIONS;
+    for (size_t i = 0; i < GENERATIONS; i++) table.generations[i].bytes = (uint8_t *)memory + cache_bytes + i * table.generation_bytes;
+    restart();
+    table.open = true;
+    unlock_table();
+}
+
+void
+stacks_close(void)
+{
+    lock_table();
+    table.open = false;
+    unlock_table();
+}
+
+static void
+after_fork_in_child(void)
+{
+    restart();
+    unlock_table();
+}
+
+void
+stacks_init(void)
+{
+    sym_state = ID2SYM(rb_intern("state"));
+    sym_marking = ID2SYM(rb_intern("marking"));
+    rb_gc_latest_gc_info(sym_state); /* its first call allocates */
+    pthread_atfork(lock_table, unlock_table, after_fork_in_child);
+}

@@ -1,0 +1,35 @@
+/* The table of stacks.  Their text is copied into it, so it keeps no object alive.  It has a lock of its own. */
+#ifndef VMSCOPE_STACKS_H
+#define VMSCOPE_STACKS_H
+
+#include "ruby/ruby.h"
+#include <stdint.h>
+
+/* When one is full the oldest goes, so each defines all that its stacks need. */
+#define GENERATIONS 3
+
+struct generation {
+    uint8_t *bytes;
+    size_t size;
+    uint64_t first_stack;
+};
+
+void stacks_init(void);
+
+/* The memory is zeroed, and `cache_bytes` of it are for finding what has been defined. */
+void stacks_open(void *memory, size_t bytes, size_t cache_bytes);
+void stacks_close(void);
+
+/* The id of the current thread's stack, or 0.  A callback for RESUMED, SAMPLE or GC_EXIT may call this. */
+uint64_t stacks_own(VALUE thread);
+
+/* The same for any thread, outside of a callback. */
+uint64_t stacks_of(VALUE thread);
+
+/* To be called after each step of the GC, which can free or move code. */
+void stacks_after_gc_step(bool major);
+
+/* Returns false if there is no memory.  The caller frees each one's bytes in either case. */
+bool stacks_copy(struct generation copies[GENERATIONS]);
+
+#endif
