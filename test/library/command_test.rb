@@ -28,6 +28,7 @@ class CommandTest < CommandCase
     assert_fails 2, "expected one FILE, but got 2", "check", "a.dump", "a.dump"
     assert_fails 2, "invalid option: --xml", "report", "--xml", "a.dump"
     assert_fails 2, "not both", "report", "--json", "--html", "a.dump"
+    assert_fails 2, "the page has no call tree", "report", "--tree", "--html", "a.dump"
     assert_fails 2, "invalid argument: --limit 0", "report", "--limit", "0", "a.dump"
     assert_fails 2, "missing argument: -o", "export", "a.dump", "-o"
   end
@@ -56,6 +57,7 @@ class CommandTest < CommandCase
     assert_equal report.to_s, output_of("report", "--limit", "2", "a.dump")
     assert_equal JSON.parse(JSON.generate(report.to_h)),
                  JSON.parse(output_of("report", "a.dump", "--json", "--limit=2"))
+    assert_includes output_of("report", "--tree", "a.dump"), "Its call tree:"
     assert_empty output_of("report", "--html", "-o", "a.html", "a.dump")
     assert_includes File.read(path("a.html"), encoding: "UTF-8"), "<li>&quot;GET /cart&quot; took 900 ms"
   end

@@ -12,8 +12,7 @@ class ExportTest < Minitest::Test
     one = "thread 1 (one)"
     two = "thread 2 (two)"
     expected = {
-      "GVL of Ractor 1" => [[one, 0, 100], [two, 100, 400], [one, 400, 500], [one, 500, 600], [two, 600, 800],
-                            [one, 800, 1000]],
+      "GVL of Ractor 1" => [[one, 0, 100], [two, 100, 400], [one, 400, 600], [two, 600, 800], [one, 800, 1000]],
       one => [["running", 0, 100], ["GVL wait", 100, 400], ["GC", 400, 500], ["running", 500, 600],
               ["blocked: mutex", 600, 800], ["running", 800, 1000]],
       "#{one}: spans" => [["GET /cart", 0, 900], ["SELECT", 600, 900]],
@@ -27,9 +26,26 @@ class ExportTest < Minitest::Test
   end
 
   def test_slices_say_where_and_who
-    assert_equal([{ "at" => "/srv/app.rb:9 in total" }, { "woken_by" => "thread 2 (two)" },
-                  { "let_go" => "preempted", "at" => "/srv/app.rb:7 in total" }],
+    assert_equal([{ "at" => "/srv/app.rb:9 in total" }, { "woken_by" => "thread 2 (two)" }],
                  tracks(SmallServer.builder).flat_map(&:last).filter_map { _1["args"] })
+  end
+
+  def test_samples_are_marks_with_their_lines
+    marks = events(SmallServer.builder).select { _1["ph"] == "i" }
+
+    assert_equal 105_000.step(400_000, 5000).to_a, marks.map { _1["ts"] }
+    assert_equal [{ "at" => "/srv/app.rb:7 in total", "samples" => 1 }], marks.map { _1["args"] }.uniq
+  end
+
+  def test_summarised_history_says_so
+    builder = SmallServer.builder(events_from: SmallServer::START + (600 * SmallServer::MS))
+    all = tracks(builder).to_h
+    summarised, exact = all.fetch("thread 2 (two)").partition { _1.dig("args", "summarised") }
+
+    assert_equal([[0, 600]], all.fetch("summarised history").map { in_ms(_1).drop(1) })
+    assert_operator summarised.map { in_ms(_1)[2] }.max, :<=, 600
+    assert_equal ["blocked: io", 800, 1000], in_ms(exact.last)
+    assert_equal(["GET /cart", 0, 900], in_ms(all.fetch("thread 1 (one): spans").first))
   end
 
   def test_names_stay_text
@@ -71,9 +87,13 @@ class ExportTest < Minitest::Test
     [slice["name"], *[slice["ts"], slice["ts"] + slice["dur"]].map { Rational((_1 * 1000).round, 1_000_000) }]
   end
 
-  def tracks(builder)
+  def events(builder)
     VMScope::Export.write(builder.load, io = StringIO.new)
-    events = JSON.parse(io.string).fetch("traceEvents")
+    JSON.parse(io.string).fetch("traceEvents")
+  end
+
+  def tracks(builder)
+    events = events(builder)
     slices = events.select { _1["ph"] == "X" }.group_by { _1["tid"] }
     events.select { _1["name"] == "thread_name" }.map { [_1["args"]["name"], slices.fetch(_1["tid"], [])] }
   end

@@ -1,76 +1,37 @@
 # frozen_string_literal: true
 
-require "json"
-require "test_helper"
-require_relative "dump_builder"
+require_relative "report_case"
 require_relative "traffic"
 
-# Times are in milliseconds here, so that the words can be checked too.
-class ReportTest < Minitest::Test
-  MS = 1_000_000
-  GEM = "/srv/vendor/bundle/ruby/3.4.0/gems/nokogiri-1.16.0/lib/nokogiri.rb"
-  SALES = ["/srv/app/sales.rb", 7, "total"].freeze
-
+# The sections of a report, and how time is divided among threads and spans.
+class ReportTest < ReportCase
   def test_a_gvl_wait_is_charged_to_the_holder_and_its_line
     report = behind_sales
     cart = span_named(report, "GET /cart")
 
     assert_equal [{ ns: 100 * MS, state: "gvl_wait", cause: "cpu", thread: { id: 2, name: "two" }, span: "GET /sales",
-                    location: { path: "/srv/app/sales.rb", line: 7, label: "total", innermost: nil },
-                    let_go: "preempted", meanwhile: [] }], cart[:parts].first(1)
+                    location: { path: "/srv/app/sales.rb", line: 7, label: "total", innermost: nil,
+                                short_path: "app/sales.rb", gem: nil, inside: nil },
+                    let_go: nil, meanwhile: [], samples: 20, occurrences: 0, unknown_ns: 0 }], cart[:parts].first(1)
     assert_equal [[100, "gvl_wait", "cpu"], [5, "running", "cpu"], [2, "blocked", "io"], [1, "gvl_wait", "handoff"]],
                  outline(cart[:parts])
-    assert_equal({ wall_ns: 108 * MS, running_ns: 5 * MS, gc_ns: 0, gvl_wait_ns: 101 * MS, blocked_ns: 2 * MS,
-                   blocked_by: { io: 2 * MS } }, cart[:time])
+    assert_equal({ wall_ns: 108 * MS, running_ns: 5 * MS, off_cpu_ns: 0, gc_ns: 0, gvl_wait_ns: 101 * MS,
+                   blocked_ns: 2 * MS, blocked_by: { io: 2 * MS } }, cart[:time])
     assert_includes report.findings,
                     '"GET /cart" took 108 ms, 93% of it waiting for the GVL. For 100% of that time the holder was ' \
-                    '"GET /sales". The holder was running at /srv/app/sales.rb:7 in total (100%).'
+                    '"GET /sales". The holder was running at app/sales.rb:7 in total (100%, 20 samples).'
   end
 
   def test_the_text_leads_with_the_findings_and_then_the_slowest_spans
     text = behind_sales.to_s
 
-    assert_equal ["Findings", "Slowest spans", "Spans by name", "Time waited for the GVL, by holder", "Busiest threads",
-                  "Dump"], text.lines(chomp: true).grep(/\A\S/)
+    assert_equal ["Findings", "Slowest spans", "Spans by name", "Hottest lines", "Time waited for the GVL, by holder",
+                  "Busiest threads", "Dump"], text.lines(chomp: true).grep(/\A\S/)
     assert_includes text, '100 ms  93%  waiting for the GVL, held by "GET /sales" on thread 2 "two", ' \
-                          "preempted at /srv/app/sales.rb:7 in total\n"
+                          "at app/sales.rb:7 in total (20 samples)\n"
   end
 
-  def test_the_line_is_the_applications_and_not_a_gems_or_rubys
-    foreign = [GEM, "<internal:array>", "/opt/rubies/3.4.5/lib/ruby/3.4.0/json/common.rb",
-               "/home/a/.gem/bundler/gems/rails-0123abc/lib/rails.rb", "/usr/lib/ruby/vendor_ruby/rack.rb"]
-    foreign.each do |path|
-      location = blamed_line([path, 3, "parse"], SALES, ["/srv/app/app.rb", 1, "call"])
-
-      assert_equal({ path: SALES[0], line: 7, label: "total", innermost: { path:, line: 3, label: "parse" } }, location)
-    end
-  end
-
-  def test_an_applications_folder_may_be_called_gems_or_ruby
-    ["/srv/app/gems/billing/lib/billing.rb", "/srv/app/lib/ruby/parser.rb"].each do |path|
-      assert_equal path, blamed_line([path, 3, "parse"], SALES)[:path]
-    end
-  end
-
-  def test_with_no_frame_of_the_applications_the_innermost_is_named
-    assert_equal GEM, blamed_line([GEM, 3, "parse"], ["<internal:kernel>", 9, "loop"])[:path]
-  end
-
-  def test_a_line_stands_for_the_whole_hold_but_not_for_a_span_that_ended_before_it
-    report = report_of(1 => :running) do |b, at|
-      at[0, :span_begin, 1, first = b.span("first"), 0]
-      at[10, :span_end, 1, first]
-      at[10, :span_begin, 1, b.span("second"), 0]
-      at[30, :gc_enter, 1, 0]
-      at[35, :gc_exit, 1, 1, false]
-      at[55, :suspended, 1, :preempted, b.location(SALES)]
-    end
-
-    assert_nil span_named(report, "first")[:parts][0][:location]
-    assert_equal([40 * MS, 7], span_named(report, "second")[:parts][0].then { [_1[:ns], _1[:location][:line]] })
-  end
-
-  def test_a_wait_behind_gc_names_the_line_that_began_the_run
+  def test_each_pause_has_the_line_that_began_its_run
     report = report_of(1 => :running, 2 => :ready) do |b, at|
       at[0, :span_begin, 1, photo = b.span("GET /photo"), 0]
       at[1, :gc_enter, 1, b.location(["/srv/app/photo.rb", 4, "resize"])]
@@ -89,11 +50,9 @@ class ReportTest < Minitest::Test
     assert_equal([[30, true, "GET /photo", "resize"], [10, true, "GET /photo", "resize"],
                   [1, false, "GET /photo", "begins_another"]],
                  gc[:longest].map { [_1[:ns] / MS, _1[:major], _1[:span], _1[:location][:label]] })
-    assert_equal ['"GET /photo" took 44.0 ms, 93% of it in GC. ' \
-                  "The GC runs began at /srv/app/photo.rb:4 in resize (98%).",
+    assert_equal ['"GET /photo" took 44.0 ms, 93% of it in GC. Line unknown (only 2 GC runs).',
                   "In 44.0 ms, threads spent 41.0 ms waiting for the GVL behind GC. " \
-                  'For 100% of that time the holder was "GET /photo". ' \
-                  "The GC runs began at /srv/app/photo.rb:4 in resize (98%)."], report.findings.first(2)
+                  'For 100% of that time the holder was "GET /photo".'], report.findings.first(2)
   end
 
   def test_a_mutex_wait_names_the_waker_and_what_it_did_meanwhile
@@ -118,7 +77,7 @@ class ReportTest < Minitest::Test
     assert_equal [[45, "blocked", "sleep"], [4, "running", "cpu"], [1, "running", "cpu"]], outline(wait[:meanwhile])
     assert_equal '"checkout" took 50.0 ms, 100% of it waiting for a Mutex. ' \
                  'For 100% of that time the wait was for "restock". ' \
-                 "The wait was at /srv/app/stock.rb:5 in reserve (100%). " \
+                 "The wait was at app/stock.rb:5 in reserve (100%, 1 wait). " \
                  "Meanwhile the thread that ended the wait was sleeping (90%) or running Ruby code (10%).",
                  report.findings.first
   end
@@ -136,11 +95,11 @@ class ReportTest < Minitest::Test
     assert_equal [10 * MS, 95 * MS, 81 * MS, false], cart.values_at(:from_ns, :to_ns, :lead_in_ns, :partial)
     assert_equal [[80, "gvl_wait", "cpu"], [4, "running", "cpu"], [1, "running", "cpu"]], outline(cart[:parts])
     assert_includes report.to_s, "81.0 ms of it before the handler"
-    assert_includes report.to_s, "1.00 ms   1%  running Ruby code outside the span's own code\n"
+    assert_includes report.to_s, "1.00 ms   1%  running Ruby code outside the span's own code, line unknown\n"
   end
 
-  def test_a_span_that_the_dump_cuts_is_partial_and_is_still_blamed
-    report = report_of(1 => :running, 2 => :ready) do |b, at|
+  def test_a_span_that_format_1_cuts_is_partial_and_is_still_blamed
+    report = report_of({ 1 => :running, 2 => :ready }, version: 1) do |b, at|
       at[40, :span_end, 1, b.span("earlier")]
       at[40, :span_begin, 1, b.span(nil), 0]
       at[45, :suspended, 1, :io, 0]
@@ -214,14 +173,15 @@ class ReportTest < Minitest::Test
 
     assert_equal [200, 2 * MS, 3 * MS, 3 * MS, 150 * MS],
                  report.to_h[:span_names][0].values_at(:count, :p50_ns, :p90_ns, :p99_ns, :max_ns)
-    assert_equal ['"GET /cart": the slowest of 200 took 150 ms, 100% of it waiting for a Mutex.'], report.findings
+    assert_equal ['"GET /cart": the slowest of 200 took 150 ms, 100% of it waiting for a Mutex. Line unknown.'], report.findings
   end
 
   def test_many_spans_that_share_a_line_are_blamed_by_that_line
     report = report_of(1 => :running, 2 => :ready) do |b, at|
       30.times do |index|
         at[index * 10, :span_begin, 1, span = b.span("GET /users/#{index}"), 0]
-        at[(index * 10) + 10, :suspended, 1, :preempted, b.location(SALES)]
+        b.samples(index * 10 * MS, (index + 1) * 10 * MS, 1, b.location(SALES))
+        at[(index * 10) + 10, :suspended, 1, :preempted, 0]
         at[(index * 10) + 10, :ready, 1, nil, true]
         at[(index * 10) + 10, :resumed, 1]
         at[(index * 10) + 10, :span_end, 1, span]
@@ -233,7 +193,7 @@ class ReportTest < Minitest::Test
                  [finding[:span], finding[:by_span], finding[:by_thread][:id], finding[:location][:line]]
   end
 
-  def test_what_held_up_threads_outside_their_spans_comes_before_minor_causes
+  def test_what_held_up_threads_outside_their_spans_is_told_and_minor_causes_are_not
     report = report_of(1 => :running, 2 => :ready) do |b, at|
       at[0, :span_begin, 1, sales = b.span("GET /sales"), 0]
       at[100, :span_end, 1, sales]
@@ -243,17 +203,16 @@ class ReportTest < Minitest::Test
       at[101, :span_end, 2, cart]
     end
 
-    assert_equal([["GET /sales", "running", "GET /sales"], [nil, "gvl_wait", "GET /sales"],
-                  ["GET /cart", "running", "GET /cart"]],
+    assert_equal([["GET /sales", "running", "GET /sales"], [nil, "gvl_wait", "GET /sales"]],
                  report.to_h[:findings].map { _1.values_at(:span, :state, :by_span) })
   end
 
   def test_a_quiet_or_empty_dump_has_no_findings
-    [DumpBuilder.new.load, DumpBuilder.load(end_ns: MS) { _1.thread 1, state: :running }].each do |dump|
+    [DumpBuilder.new.load, DumpBuilder.load(end_ns: MS) { _1.thread 1, state: :suspended }].each do |dump|
       report = VMScope::Report.new(dump)
 
       assert_empty report.findings
-      assert_includes report.to_s, "no thread lost much"
+      assert_includes report.to_s, "no thread ran for long"
     end
   end
 
@@ -262,9 +221,9 @@ class ReportTest < Minitest::Test
     dump = DumpBuilder.load(command: name) do |b|
       b.thread 1, name:, state: :running
       b.event 0, :span_begin, 1, b.span(name), 0
-      b.event 9, :suspended, 1, :preempted, b.location([name, 1, name])
+      b.samples 0, 50 * MS, 1, b.location([nil, nil, name], ["#{GEMS}/#{name}-1.0/a.rb", 1, name], [name, 1, name])
     end
-    report = VMScope::Report.new(dump)
+    report = VMScope::Report.new(dump, tree: true)
 
     assert_includes report.to_s, "a\"b</script>\\n\\e[2J\\u202E\uFFFD"
     refute_match(/[\e\u202e]|script>$/, report.to_s)
@@ -306,31 +265,21 @@ class ReportTest < Minitest::Test
 
   private
 
-  def report_of(states)
-    dump = DumpBuilder.load do |b|
-      states.each { |id, state| b.thread(id, name: %w[one two][id - 1], state:, reason: (:io if state == :suspended)) }
-      yield b, ->(time, *event) { b.event(time * MS, *event) }
-    end
-    VMScope::Report.new(dump)
-  end
-
-  def behind_sales(*frames)
+  def behind_sales
     report_of(1 => :running, 2 => :ready) do |b, at|
       at[0, :span_begin, 1, cart = b.span("GET /cart"), 0]
       at[2, :suspended, 1, :io, 0]
       at[2, :resumed, 2]
       at[2, :span_begin, 2, b.span("GET /sales"), 0]
       at[4, :ready, 1, nil, true]
-      at[104, :suspended, 2, :preempted, b.location(*(frames.empty? ? [SALES] : frames))]
+      b.samples(4 * MS, 104 * MS, 2, b.location(SALES))
+      at[104, :suspended, 2, :preempted, b.location(app(1))]
       at[104, :ready, 2, nil, true]
       at[105, :resumed, 1]
       at[108, :span_end, 1, cart]
     end
   end
 
-  def blamed_line(*) = behind_sales(*).to_h[:gvl_holders][0][:location]
-  def span_named(report, name) = report.to_h[:slowest_spans].find { _1[:name] == name }
-  def outline(parts) = parts.map { [_1[:ns] / MS, _1[:state], _1[:cause]] }
   def overlap(intervals, from, to) = intervals.sum { [[_1[3], to].min - [_1[2], from].max, 0].max }
 
   def waits_by_cause(intervals)

@@ -13,13 +13,14 @@ module SmallServer
   NASTY = "a\"b'c</script><img src=x onerror=alert(1)><!--\n\\ \u2028 \xff"
 
   # With +name+, that is the name of everything.
-  def self.builder(name = nil)
+  def self.builder(name = nil, **)
     names = Hash.new { |_, usual| name || usual }
-    builder = DumpBuilder.new(start_ns: START, end_ns: START + (1000 * MS), command: names["app.rb"])
+    builder = DumpBuilder.new(start_ns: START, end_ns: START + (1000 * MS), command: names["app.rb"], **)
     builder.thread 1, name: names["one"], state: :running
     builder.thread 2, name: names["two"], state: :suspended, reason: :io
     spans = ["GET /cart", "GET /sales", "SELECT"].map { builder.span(names[_1]) }
     lines = [7, 9].map { builder.location([names["/srv/app.rb"], _1, names["total"]]) }
+    builder.samples(START + (100 * MS), START + (400 * MS), 2, lines.first)
     events(*spans, *lines).each { |time, *event| builder.event(START + (time * MS), *event) }
     builder
   end

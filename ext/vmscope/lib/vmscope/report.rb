@@ -1,40 +1,28 @@
 # frozen_string_literal: true
 
 require "vmscope"
-require "vmscope/dump/outline"
-require "vmscope/dump/sites"
-require "vmscope/report/phrases"
+require "vmscope/analysis"
+require "vmscope/output/finding_text"
+require "vmscope/output/text_report"
 
 module VMScope
   # Says where the time went in a dump. docs/reports.md describes each field.
   class Report
-    require "vmscope/report/activities"
-    require "vmscope/report/activity"
-    require "vmscope/report/breakdown"
-    require "vmscope/report/finding"
-    require "vmscope/report/findings"
     require "vmscope/report/intervals"
-    require "vmscope/report/parts"
-    require "vmscope/report/shares"
-    require "vmscope/report/span_group"
-    require "vmscope/report/span_stack"
-    require "vmscope/report/summary"
-    require "vmscope/report/tally"
-    require "vmscope/report/text"
-    require "vmscope/report/totals"
-    require "vmscope/report/track"
-    require "vmscope/report/track_writer"
-    require "vmscope/report/tracks"
-    require "vmscope/report/windows"
 
-    # +limit+ is the number of rows in each list.
-    def initialize(dump, limit: 10)
+    # No list of a dump's can be longer.
+    MOST_ROWS = 1 << 28
+    private_constant :MOST_ROWS
+
+    # +limit+ is the number of rows in each list. With +tree+, each of the slowest spans has its call tree.
+    def initialize(dump, limit: 10, tree: false)
       unless limit.is_a?(Integer) && limit.positive?
         raise ArgumentError, "limit must be a positive Integer, not #{limit.inspect}"
       end
 
-      # Enumerable#max_by reserves room for its count, and no list can be longer than this.
-      @summary = Summary.new(dump, [limit, dump.event_count + dump.threads.size + 1].min).to_h
+      summary = Analysis::Summary.new(dump.trace, limit: [limit, MOST_ROWS].min, tree:).to_h
+      findings = summary[:findings].map { |finding| { text: Output::FindingText.new(finding).to_s, **finding } }
+      @summary = summary.merge(findings:)
     end
 
     def to_h = @summary
@@ -42,6 +30,6 @@ module VMScope
     # The main causes of lost time, in words, the weightiest first.
     def findings = @summary[:findings].map { |finding| finding[:text] }
 
-    def to_s = Text.new(@summary).to_s
+    def to_s = Output::TextReport.new(@summary).to_s
   end
 end

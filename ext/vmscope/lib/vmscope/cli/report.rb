@@ -10,19 +10,21 @@ module VMScope
       def initialize
         super
         @limit = 10
+        @tree = false
       end
 
       private
 
       def usage = <<~TEXT
-        report [--json | --html] [--limit N] [-o FILE] FILE
+        report [--json | --html] [--tree] [--limit N] [-o FILE] FILE
 
-        Says where the time went in a dump: the slowest spans, what they waited for, and who held the GVL.
+        Says where the time went in a dump: the slowest spans, their hottest lines and waits, and who held the GVL.
       TEXT
 
       def options(parser)
         parser.on("--json", "Write JSON") { choose(:json) }
         parser.on("--html", "Write one page with a timeline, which works offline") { choose(:html) }
+        parser.on("--tree", "Add the call tree of each of the slowest spans, to text or JSON") { @tree = true }
         parser.on("--limit N", /\A[1-9]\d{0,8}\z/, "Show N rows of each list (#{@limit})") { |n| @limit = n.to_i }
         super
       end
@@ -33,8 +35,14 @@ module VMScope
         @format = format
       end
 
+      def run(operands)
+        raise UsageError, "the page has no call tree: give --tree without --html" if @tree && @format == :html
+
+        super
+      end
+
       def write(dump, io)
-        report = VMScope::Report.new(dump, limit: @limit)
+        report = VMScope::Report.new(dump, limit: @limit, tree: @tree)
         case @format
         when :json then io.puts(JSON.pretty_generate(report.to_h))
         when :html then Page.write(dump, report, io)

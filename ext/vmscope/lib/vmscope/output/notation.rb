@@ -6,13 +6,18 @@ module VMScope
     module Notation
       UNITS = { "s" => 1e9, "ms" => 1e6, "µs" => 1e3 }.freeze
       UNPRINTABLE = /[[:cntrl:]\u2028-\u202e\u2066-\u2069]/
+      TEMPLATE = /_\w+__+\d+_\d+\z/
+      OFF_CPU = "off the CPU, as the system ran something else"
+      SUMMARISED = "Summarised history: the lengths are right, but only long waits and pauses are in their places"
       DOING = {
         "preempted" => "giving way", "pass" => "in Thread.pass", "sleep" => "sleeping", "io" => "waiting for I/O",
         "mutex" => "waiting for a Mutex", "queue" => "waiting for a Queue", "join" => "joining a thread",
         "condvar" => "waiting for a ConditionVariable", "process" => "waiting for a process",
         "ractor" => "waiting for a Ractor", "native" => "in native code without the GVL", "exit" => "exiting",
-        "running" => "running Ruby code", "gc" => "in GC", "gvl_wait" => "waiting for the GVL"
+        "running" => "running Ruby code", "gc" => "in GC", "gvl_wait" => "waiting for the GVL", "off_cpu" => OFF_CPU
       }.freeze
+      BEHIND = { "gc" => " behind GC", "handoff" => " as it changed hands",
+                 "off_cpu" => " while its holder was #{OFF_CPU}" }.freeze
 
       class << self
         def plain(text) = text.gsub(UNPRINTABLE) { |character| character.dump[1..-2] }
@@ -22,7 +27,12 @@ module VMScope
         def counts(counts) = counts.map { |noun, number| plural(number, noun) }.join(", ")
         def percent(part, whole) = "#{whole.zero? ? 0 : Rational(100 * part, whole).round}%"
         def thread(thread) = "thread #{thread[:id]}#{thread[:name]&.then { |name| " #{quote(name)}" }}"
-        def doing(state, cause) = DOING.fetch(state == "blocked" ? cause : state, "blocked")
+
+        def doing(state, cause)
+          return "#{DOING[state]}#{BEHIND[cause]}" if state == "gvl_wait"
+
+          DOING.fetch(state == "blocked" || cause == "off_cpu" ? cause : state, "blocked")
+        end
 
         # To three significant digits.
         def duration(nanoseconds)
@@ -41,16 +51,21 @@ module VMScope
           words.join(" on ") unless words.empty?
         end
 
-        def location(location)
-          innermost = location[:innermost]
-          "#{frame(location)}#{" (inside #{plain(innermost[:label])})" if innermost && !innermost[:label].empty?}"
+        def location(location) = "#{frame(location)}#{location[:inside]&.then { |inside| ", inside #{callee(inside)}" }}"
+
+        # The name that Rails makes up for a template's method adds nothing to the template's path.
+        def frame(frame)
+          line = "#{frame[:short_path]}:#{frame[:line]}" unless frame[:path].empty?
+          label = frame[:label] unless frame[:label].empty? || TEMPLATE.match?(frame[:label])
+          plain([line, label].compact.join(" in "))
         end
 
-        private
+        def callee(method) = plain("#{method[:gem]&.then { |gem| "#{gem}'s " }}#{method[:label]}")
 
-        def frame(frame)
-          line = "#{frame[:path]}:#{frame[:line]}" unless frame[:path].empty?
-          plain([line, frame[:label]].compact.reject(&:empty?).join(" in "))
+        # What a share rests on.
+        def evidence(share, cause)
+          counts = { cause == "gc" ? "GC run" : "wait" => share[:occurrences], "sample" => share[:samples] }
+          counts(counts.select { |_, number| number.positive? })
         end
       end
     end

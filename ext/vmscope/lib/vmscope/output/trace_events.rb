@@ -4,15 +4,16 @@ require "json"
 
 module VMScope
   module Output
-    # Writes the Trace Event format, as it goes. Its times are microseconds from the start of the dump.
+    # Writes the Trace Event format, as it goes. Its times are microseconds from the start of the history.
     class TraceEvents
       CHUNK = 1 << 16
 
-      def initialize(dump, io)
-        @dump = dump
+      def initialize(trace, io)
+        @dump = dump = trace.dump
+        @origin = trace.from_ns
         @io = io
         @tracks = 0
-        facts = { ruby: dump.ruby, start_ns: dump.start_ns.to_s, dropped_events: dump.dropped_events }
+        facts = { ruby: dump.ruby, start_ns: @origin.to_s, dropped_events: dump.dropped_events }
         process = { ph: "M", pid: dump.pid, name: "process_name", args: { name: dump.script } }
         @text = %({"displayTimeUnit":"ns","otherData":#{JSON.generate(facts)},"traceEvents":[\n)
         @text << JSON.generate(process)
@@ -38,8 +39,12 @@ module VMScope
         tenths = (10 * (to - from)) - depth - 1
         return unless tenths.positive?
 
-        ts = (from - @dump.start_ns) / 1e3
+        ts = (from - @origin) / 1e3
         add(%({"ph":"X","pid":#{@dump.pid},"tid":#{track},"ts":#{ts},"dur":#{tenths / 1e4},#{label}}))
+      end
+
+      def mark(track, label, time)
+        add(%({"ph":"i","s":"t","pid":#{@dump.pid},"tid":#{track},"ts":#{(time - @origin) / 1e3},#{label}}))
       end
 
       def close = @io.write(@text, "\n]}\n")

@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require "vmscope/report/replay"
-
 module VMScope
   class Report
     # A dump as stretches of time in which a thread stays in one of ThreadTime's states.

@@ -1,5 +1,5 @@
-// The tracks of the timeline, as page/lanes.rb packed them, and what their bars say.
-/* global duration, firstIndex */
+// The tracks of the timeline, as page_lanes.rb packed them, and what their bars say.
+/* global duration, firstIndex, plural */
 /* exported Lanes */
 
 class Track {
@@ -28,8 +28,8 @@ class Track {
   }
 
   bar(index) {
-    const [type, detail] = this.kinds[this.kind[index]];
-    return { type, detail, from: this.from[index], to: this.to[index], first: this.first[index], second: this.second[index] };
+    const [type, detail, summarised] = this.kinds[this.kind[index]];
+    return { type, detail, summarised, from: this.from[index], to: this.to[index], first: this.first[index], second: this.second[index] };
   }
 
   // The bar at this time, or else one within `slack` of it.
@@ -45,15 +45,19 @@ class Lanes {
     const read = (sizes) => sizes.map((size) => new Track(size, next, data.kinds));
     this.names = data.names;
     this.sites = data.sites;
+    this.summarised = data.summarised;
+    this.history = read(data.history);
     this.pauses = read(data.pauses);
-    this.threads = data.lanes.map(({ id, name, ractor, tracks }) => (
-      { id, ractor, title: name === null ? `thread ${id}` : `${id} ${name}`, tracks: read(tracks) }
-    ));
+    this.threads = data.lanes.map(({ id, name, ractor, tracks: sizes }) => {
+      const [samples, ...tracks] = read(sizes);
+      return { id, ractor, title: name === null ? `thread ${id}` : `${id} ${name}`, samples, tracks };
+    });
   }
 
   label({ type, detail, first }) {
     switch (type) {
       case "span": return this.names[first];
+      case "history": return this.summarised;
       case "fiber": return `fiber ${first}`;
       case "pause": return `${detail} GC`;
       case "gc": return detail === "stopped" ? "GC of another Ractor" : "GC";
@@ -67,7 +71,8 @@ class Lanes {
   describe(bar, thread, time) {
     const label = bar.type === "blocked" ? `blocked: ${bar.detail}` : this.label(bar);
     const length = bar.to - bar.from;
-    return [label, `${duration(length)}, from ${duration(bar.from, length / 10)}`, ...this.details(bar, thread, time)].filter(Boolean);
+    const when = bar.summarised ? "in all, somewhere near here (summarised history)" : `from ${duration(bar.from, length / 10)}`;
+    return [label, `${duration(length)}, ${when}`, ...this.details(bar, thread, time)].filter(Boolean);
   }
 
   details(bar, thread, time) {
@@ -78,20 +83,31 @@ class Lanes {
       case "fiber": return [`Depth ${second}`];
       case "pause": return [`Paid by ${this.actor(this.threads[second], time)}`, site && `Started at ${site}`];
       case "gc": return [site && `Started at ${site}`];
-      case "running": return [site && `${detail === "preempted" ? "Preempted" : `Let go for ${detail}`} at ${site}`];
+      case "running": return [this.sample(bar, thread, time)];
+      case "history": return [];
       case "blocked": return [site && `At ${site}`, second > 0 && `Woken by ${this.actor(this.threads[second - 1], time, "which here is in")}`];
-      default: return this.holder(thread, time);
+      default: return bar.summarised ? [] : this.holder(thread, time);
     }
+  }
+
+  // The sample of this bar that is nearest to the pointer.
+  sample(bar, { samples }, time) {
+    const index = samples.after(time);
+    const distance = (sample) => Math.max(sample.from - time, time - sample.to);
+    const [nearest] = [index - 1, index].filter((i) => i >= 0 && i < samples.size).map((i) => samples.bar(i))
+      .filter((sample) => sample.first && sample.to >= bar.from && sample.from <= bar.to)
+      .sort((one, other) => distance(one) - distance(other));
+    return nearest ? `${plural(nearest.second, "sample")} near here at ${this.sites[nearest.first]}` : "Line unknown";
   }
 
   holder(waiter, time) {
     for (const thread of this.threads) {
       const bar = thread.ractor === waiter.ractor && thread.tracks[0].at(time);
-      if (bar?.type === "running" || bar?.type === "gc") {
+      if (!bar?.summarised && (bar?.type === "running" || bar?.type === "gc")) {
         return [`Here it is held ${bar.type === "gc" ? "in GC " : ""}by ${this.actor(thread, time)}`, ...this.details(bar, thread, time)];
       }
     }
-    return ["Here it is changing hands"];
+    return [this.history[0].at(time) ? "The holder is not known" : "Here it is changing hands"];
   }
 
   // Spans of several fibers can be open at once, so all are named.

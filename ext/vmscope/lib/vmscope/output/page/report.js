@@ -12,6 +12,7 @@ function mix(time) {
     bar.appendChild(element("span", { className: state })).style.width = share;
     words.push(`${name} ${share}`);
   }
+  if (time.off_cpu_ns > 0) words[0] += ` (${percent(time.off_cpu_ns, time.wall_ns)} off the CPU)`;
   return Object.assign(bar, { title: words.join(", "), ariaLabel: words.join(", ") });
 }
 
@@ -35,6 +36,8 @@ function showSlowest(spans, timeline) {
     rows.forEach((other, i) => (other.ariaCurrent = String(i === index)));
     byId("chosen").textContent = span.heading;
     byId("parts").replaceChildren(...span.parts.map(part));
+    byId("span-lines").replaceChildren(...span.lines.map(part));
+    byId("span-lines").parentNode.hidden = span.lines.length === 0;
     timeline.choose(span.thread, span.from, span.to, zoom);
   };
   const rows = spans.map((span, index) => row(table, [span.name, duration(span.to - span.from), mix(span.time)], () => choose(index, true)));
@@ -52,5 +55,6 @@ start((data, next) => {
   byId("facts").textContent = data.facts;
   showSlowest(data.slowest, new Timeline(byId("timeline"), new Lanes(data, next), data.length));
   showNames(data.spanNames);
+  fill(byId("lines"), data.lines.map(part));
   fill(byId("holders"), data.holders.map((holder) => part({ ...holder, state: "gvl_wait" })));
 });

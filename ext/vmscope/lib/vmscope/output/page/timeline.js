@@ -1,4 +1,4 @@
-// Draws the lanes: the GC's pauses, then each thread's states, spans and fibers.
+// Draws the lanes: how far the history is summarised, the GC's pauses, then each thread's states, spans and fibers.
 /* global Viewport, firstIndex */
 /* exported Timeline */
 
@@ -6,8 +6,8 @@ const ROW_HEIGHT = 17;
 const LANE_GAP = 7;
 const GUTTER = 170;
 // In a column of pixels that has many bars, each of these gets its share of the height, from the bottom up.
-const STACK = ["running", "gc", "pause", "gvl_wait", "blocked", "span", "fiber"];
-const paintOf = (type) => (type === "pause" ? "gc" : type);
+const STACK = ["running", "gc", "pause", "gvl_wait", "blocked", "span", "fiber", "history"];
+const paintOf = (type) => ({ pause: "gc", history: "blocked" })[type] ?? type;
 
 class Timeline extends Viewport {
   constructor(box, lanes, length) {
@@ -15,7 +15,7 @@ class Timeline extends Viewport {
     this.lanes = lanes;
     this.rows = [];
     let y = LANE_GAP / 2;
-    const groups = [{ title: "GC pauses", tracks: lanes.pauses }, ...lanes.threads];
+    const groups = [{ title: "History", tracks: lanes.history }, { title: "GC pauses", tracks: lanes.pauses }, ...lanes.threads];
     for (const thread of groups.filter(({ tracks }) => tracks.some((track) => track.size > 0))) {
       thread.tracks.forEach((track, index) => this.rows.push({ thread, track, y: y + index * ROW_HEIGHT, leads: index === 0 }));
       y += thread.tracks.length * ROW_HEIGHT + LANE_GAP;
@@ -80,7 +80,9 @@ class Timeline extends Viewport {
 
   paintBar(bar, left, right, y) {
     const parted = (bar.type === "span" || bar.type === "fiber") && right - left > 4;
+    this.context.globalAlpha = bar.summarised ? 0.5 : 1;
     this.fill(paintOf(bar.type), left, y, right - left - (parted ? 1 : 0), ROW_HEIGHT - 1);
+    this.context.globalAlpha = 1;
     this.write(bar.type === "blocked" ? "faint" : "ink", this.lanes.label(bar), left + 4, y + ROW_HEIGHT / 2, right - left - 8);
   }
 

@@ -1,0 +1,23 @@
+# frozen_string_literal: true
+
+require "vmscope/analysis/attribution"
+require "vmscope/analysis/blame"
+require "vmscope/analysis/call_tree"
+require "vmscope/analysis/cause"
+require "vmscope/analysis/finding"
+require "vmscope/analysis/frames"
+require "vmscope/analysis/parts"
+require "vmscope/analysis/pool"
+require "vmscope/analysis/program_findings"
+require "vmscope/analysis/significance"
+require "vmscope/analysis/sites"
+require "vmscope/analysis/sources"
+require "vmscope/analysis/span_findings"
+require "vmscope/analysis/summary"
+require "vmscope/analysis/verdict"
+
+module VMScope
+  # Turns a Trace into data on where the time went and which line answers for it. The words are Output's.
+  module Analysis
+  end
+end

@@ -1,0 +1,87 @@
+# frozen_string_literal: true
+
+module VMScope
+  module Analysis
+    # Some of a breakdown's time, all of one state and one cause, put down to lines.
+    class Attribution
+      # With fewer samples, or fewer GC runs, a line is not even listed.
+      LEAST_SAMPLES = 3
+      # No line explains why the system, the scheduler or a hand-off kept a thread waiting.
+      UNPLACED = %i[off_cpu handoff preempted pass].freeze
+
+      # +exact_ns+ is the part of +ns+ that rests on +occurrences+, which are long waits or GC runs.
+      # +sites+ has the time of each of the line's sites, the greatest first.
+      Line = Data.define(:ns, :exact_ns, :samples, :occurrences, :sites)
+
+      # One line's time.
+      class Line
+        # The measure of a breakdown's rows that has most of it.
+        def order = 2 * exact_ns > ns ? :ns : :weight
+      end
+
+      # +lines+ has the heaviest first.
+      attr_reader :where, :ns, :pool, :lines
+
+      def initialize(sites, breakdown, where)
+        @sites = sites
+        @breakdown = breakdown
+        @where = where
+        rows = breakdown.rows(by: %i[site sampled], where:, sites: sites.by_stack)
+        @ns = rows.sum(&:ns)
+        rows = rows.select { |row| row.site&.zero? } if UNPLACED.include?(where[:cause])
+        @pool = Pool.new(rows)
+        @lines = rows.reject { |row| row.site&.zero? }.group_by { |row| sites[row.site || 0].line }
+                     .values.map { |own| line(own) }.select { |line| line.ns.positive? }.sort_by { |line| -line.ns }
+      end
+
+      def gc? = @where[:cause] == :gc
+      def samples = @lines.sum(&:samples)
+      def occurrences = @lines.sum(&:occurrences)
+      def unknown_ns = @ns - @lines.sum(&:ns)
+
+      # The heaviest lines that have enough behind them to be listed. One long wait is enough.
+      def listed(count)
+        @lines.lazy.select do |line|
+          line.samples >= LEAST_SAMPLES || line.occurrences >= (gc? && !asked_for_gc?(line) ? LEAST_SAMPLES : 1)
+        end.first(count)
+      end
+
+      def entry(line) = @sites[line.sites.keys.fetch(0)].entry
+
+      # Such a run is the line's own doing, where any allocation may begin another.
+      def asked_for_gc?(line)
+        label = @sites[line.sites.keys.fetch(0)].inside&.method_name
+        ["GC.start", "GC.compact", "GC#garbage_collect", "ObjectSpace.garbage_collect"].include?(label)
+      end
+
+      # A filter for the rows of one line.
+      def where_at(line) = @where.merge(site: line.sites.keys)
+
+      def describe(line)
+        { ns: line.ns, samples: line.samples, occurrences: line.occurrences, location: location(line) }
+      end
+
+      private
+
+      def line(rows)
+        sites = Hash.new(0)
+        rows.each { |row| sites[row.site] += row.sampled ? @pool.share(row.weight) : row.ns }
+        exact = rows.reject(&:sampled)
+        Line.new(sites.values.sum, exact.sum(&:ns), rows.sum(&:ticks), exact.sum(&:count),
+                 sites.size == 1 ? sites : sites.sort_by { |_, time| -time }.to_h)
+      end
+
+      def location(line)
+        site = line.sites.keys.fetch(0)
+        inside = @sites[site].inside
+        same = line.sites.sum { |other, time| @sites[other].inside&.home == inside&.home ? time : 0 }
+        @sites.location(site, inside && heaviest_stack(site, line), inside: 2 * same > line.ns)
+      end
+
+      def heaviest_stack(site, line)
+        where = @where.merge(site:)
+        @breakdown.rows(by: [:stack], where:, sites: @sites.by_stack, order: line.order, limit: 1).first&.stack
+      end
+    end
+  end
+end

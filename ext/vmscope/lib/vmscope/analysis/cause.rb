@@ -1,0 +1,73 @@
+# frozen_string_literal: true
+
+module VMScope
+  module Analysis
+    # The time that a subject lost in one state for one reason, and how much of that is its own doing.
+    class Cause
+      # Whose time it is. +scope+ is :spans, :threads, :main_thread or :awaited_threads. For spans, they are +count+
+      # of the +group+. +where+ limits the +breakdown+, and +totals+ are all of the breakdown's.
+      Subject = Data.define(:scope, :breakdown, :totals, :wall_ns, :count, :group, :where)
+
+      # What a waker did is told if it has this share of the wait.
+      WAKER_SHARE = Rational(1, 20)
+
+      attr_reader :subject, :state, :reason, :ns, :where
+
+      # Each of the subject's, the greatest first.
+      def self.all(subject)
+        rows = subject.breakdown.rows(by: %i[state cause], where: subject.where)
+        rows.select { |row| row.ns.positive? }.map { |row| new(subject, row) }
+      end
+
+      def initialize(subject, row)
+        @subject = subject
+        @state = row.state
+        @reason = row.cause
+        @ns = row.ns
+        @where = { **subject.where, state: @state, cause: @reason }
+      end
+
+      def same_kind?(other) = @state == other.state && @reason == other.reason
+
+      # What one span loses to it. A collecting thread is as often off the CPU as a running one, though that is not measured.
+      def mean
+        totals = @subject.totals
+        stretch = totals.running_ns.zero? ? 0 : totals.gc_ns * totals.off_cpu_ns / totals.running_ns
+        stretch = -stretch if @state == :gc
+        (@state == :gc || (@state == :running && @reason == :off_cpu) ? @ns + stretch : @ns) / @subject.count
+      end
+
+      # Whether it comes of another thread's hold of the GVL.
+      def symptom? = @state == :gvl_wait || %i[preempted pass].include?(@reason) || convoy?
+
+      # Whether those who had the Mutex kept it only because they were waiting for the GVL, or for the Mutex.
+      def convoy?
+        return false unless @reason == :mutex
+
+        queued = wakers.gvl_wait_ns + wakers.blocked_by.fetch(:preempted, 0)
+        2 * queued > wakers.wall_ns - wakers.blocked_by.fetch(:mutex, 0)
+      end
+
+      # The part of the running time that was off the CPU.
+      def stalled
+        off_cpu = @reason == :cpu ? @subject.breakdown.rows(where: @where.merge(cause: :off_cpu)).sum(&:ns) : 0
+        off_cpu.fdiv(off_cpu + @ns)
+      end
+
+      # What the threads that ended the waits did during them.
+      def meanwhile
+        return [] unless @state == :blocked
+
+        times = { %w[running cpu] => wakers.running_ns - wakers.off_cpu_ns, %w[running off_cpu] => wakers.off_cpu_ns,
+                  %w[gc gc] => wakers.gc_ns, ["gvl_wait", nil] => wakers.gvl_wait_ns,
+                  **wakers.blocked_by.transform_keys { |reason| ["blocked", reason.to_s] } }
+        times.select { |_, time| time >= @ns * WAKER_SHARE }.max_by(Parts::MEANWHILE) { |_, time| time }
+             .map { |(state, cause), time| { state:, cause:, ns: time } }
+      end
+
+      private
+
+      def wakers = @wakers ||= @subject.breakdown.wakers(where: @where).totals
+    end
+  end
+end

@@ -1,0 +1,108 @@
+# frozen_string_literal: true
+
+module VMScope
+  module Analysis
+    # A cause of lost time, with who and which line was to blame for it.
+    class Finding
+      # A line is named if it is shown to have more than this share of the cause,
+      LINE_SHARE = Rational(1, 5)
+      # and this share of the time that its spans did not spend waiting for the GVL.
+      SPAN_SHARE = Rational(1, 10)
+      # Any code that runs holds the GVL, so a holder's line has to have more.
+      HOLDER_SHARE = Rational(1, 2)
+      LINES = 3
+
+      attr_reader :cause
+
+      # One that is +blameless+ names no line.
+      def initialize(trace, sites, cause, blameless: false)
+        @trace = trace
+        @sites = sites
+        @cause = cause
+        @subject = cause.subject
+        @blameless = blameless
+      end
+
+      def span = @subject.group&.name_id
+      def by_span = culprit&.span&.nonzero?
+
+      # The line that it names, as Sites::Site#line has it, or nil.
+      def line = named.first&.then { |line| @sites[line.sites.keys.fetch(0)].line }
+
+      def to_h
+        { cause: @cause.reason.to_s, state: @cause.state.to_s, span: @subject.group&.name, count: @subject.count,
+          wall_ns: @subject.wall_ns, ns: @cause.ns, scope: @subject.scope.to_s, out_of: @subject.group&.count,
+          **blame, **evidence, still_waiting:, meanwhile: @cause.meanwhile }
+      end
+
+      private
+
+      def rows(**) = @subject.breakdown.rows(sites: @sites.by_stack, **)
+      def attribution = @attribution ||= Attribution.new(@sites, @subject.breakdown, @cause.where)
+      def verdict = @verdict ||= Verdict.new(attribution, least_ns, stalled: @cause.stalled)
+      def blameless? = @blameless || @cause.convoy? || Attribution::UNPLACED.include?(@cause.reason)
+      def named = blameless? ? [] : verdict.lines
+
+      def least_ns
+        return (@cause.ns * HOLDER_SHARE).to_i if @cause.state == :gvl_wait
+
+        own = @subject.group ? @subject.totals.wall_ns - @subject.totals.gvl_wait_ns : 0
+        [(@cause.ns * LINE_SHARE).to_i, (own * SPAN_SHARE).to_i].max
+      end
+
+      # The span, or else the thread, with most of the time, or with most of the named line's. Where many share that
+      # line, it is what they have in common.
+      def culprit
+        @culprit ||= named.first&.then { |line| culprit_at(line) } ||
+                     rows(by: [:owner], where: @cause.where, limit: 2).find { |row| row.thread || row.span&.positive? }
+      end
+
+      def culprit_at(line)
+        where = attribution.where_at(line)
+        order = line.order
+        whole = rows(where:).fetch(0)
+        first = rows(by: [:owner], where:, order:, limit: 1).fetch(0)
+        return whole.with(ns: line.ns) if 2 * first.public_send(order) <= whole.public_send(order)
+
+        rows(where: @cause.where.merge(Parts.owner(first))).first
+      end
+
+      def blame
+        row = culprit
+        { by_span: @trace.name(by_span || 0), by_thread: row&.thread&.then { |id| Parts.thread(@trace, id) },
+          by_ns: row&.ns || 0, woken: @cause.state == :blocked && woken? }
+      end
+
+      def woken?
+        row = culprit or return false
+        !row.thread.nil? || rows(where: { **@cause.where, span: by_span || 0, thread: nil }).sum(&:ns) < row.ns / 2
+      end
+
+      def evidence
+        lines = (named | attribution.listed(LINES)).first(LINES).map do |line|
+          attribution.describe(line).merge(named: named.include?(line))
+        end
+        { location: (lines.fetch(0)[:location] if named.any?), lines:, method: hot_method, blameless: blameless?,
+          samples: attribution.samples, occurrences: attribution.occurrences, unknown_ns: attribution.unknown_ns }
+      end
+
+      def hot_method
+        return if blameless? || named.any? || !(lines = verdict.lines_of_method)
+
+        entry = attribution.entry(lines.fetch(0))
+        { label: entry.method_name, path: entry.frame.path, short_path: entry.source.path, ns: lines.sum(&:ns),
+          samples: lines.sum(&:samples), occurrences: lines.sum(&:occurrences) }
+      end
+
+      # How many of the spans were still in such a wait at the end of the dump, and had been for long.
+      def still_waiting
+        return 0 unless @cause.state == :blocked && (group = @subject.group)
+
+        @trace.slow_spans(group, @trace.threads.size).count do |span|
+          from, reason, = @trace.last_wait(span.thread) if span.open
+          from && reason == @cause.reason && 2 * (span.to - from) > @cause.mean
+        end
+      end
+    end
+  end
+end

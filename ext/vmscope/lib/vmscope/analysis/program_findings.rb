@@ -1,0 +1,76 @@
+# frozen_string_literal: true
+
+module VMScope
+  module Analysis
+    # The main causes of lost time in the program as a whole. Outside a span, most waits are those of idle threads.
+    class ProgramFindings
+      # A cause is told if its time is this share of the dump's length.
+      LEAST_SHARE = Rational(1, 20)
+      # Waits for something that is not a thread.
+      OUTSIDE = %i[io sleep native process].freeze
+      # How a main thread passes the time while others work.
+      IDLE = %i[sleep join queue condvar ractor].freeze
+
+      def initialize(trace, sites, program)
+        @trace = trace
+        @sites = sites
+        @program = program
+        @length = trace.end_ns - trace.from_ns
+      end
+
+      # What the findings about spans leave untold. A span whose line none of those names is too quick to be blamed.
+      def beside(told)
+        found = causes(:threads, @program).select { |cause| contention?(cause) }.map { |cause| finding(cause) }
+        found.reject { |finding| told.any? { |other| repeats?(finding, other) } }.map do |finding|
+          next finding if finding.by_span.nil? || told.any? { |other| other.line && other.line == finding.line }
+
+          Finding.new(@trace, @sites, finding.cause, blameless: true)
+        end
+      end
+
+      # For a program that has no span. Symptoms come last.
+      def alone
+        found = causes(:threads, @program).select { |cause| cause.state == :running || contention?(cause) }
+        ranked = (found + main_waits).sort_by { |cause| [cause.symptom? ? 1 : 0, -cause.mean] }
+        ranked.select { |cause| cause.mean >= ranked.fetch(0).mean * SpanFindings::MAIN_SHARE }
+              .first(SpanFindings::MOST).map { |cause| finding(cause) }
+      end
+
+      private
+
+      def finding(cause) = Finding.new(@trace, @sites, cause)
+
+      def contention?(cause)
+        cause.state == :gc || cause.reason == :mutex || (cause.state == :gvl_wait && cause.reason != :unknown)
+      end
+
+      def repeats?(finding, other)
+        finding.cause.same_kind?(other.cause) &&
+          (finding.by_span ? finding.by_span == other.by_span : finding.line == other.line)
+      end
+
+      def causes(scope, breakdown, where = {})
+        Cause.all(Cause::Subject.new(scope, breakdown, breakdown.totals, @length, 1, nil, where))
+             .select { |cause| cause.ns >= @length * LEAST_SHARE }
+      end
+
+      # Only waits at a line of the application's count: a server's main thread is at none. Where another thread ended
+      # the wait, the cause is what that thread waited for.
+      def main_waits
+        stack = @sites.main_stacks.select { |number| @sites.application?(number) }
+        return [] if stack.empty?
+
+        long = { state: :blocked, sampled: false }
+        own = causes(:main_thread, @program, { **long, stack:, thread: nil, cause: OUTSIDE | IDLE })
+        awaited = @program.wakers(where: { **long, stack:, cause: IDLE })
+        own.reject { |cause| IDLE.include?(cause.reason) && 2 * others_running > cause.ns } +
+          causes(:awaited_threads, awaited, { **long, thread: nil, cause: OUTSIDE })
+      end
+
+      def others_running
+        @others_running ||=
+          @program.rows(where: { state: :running }, except: { stack: @sites.main_stacks }).sum(&:weight)
+      end
+    end
+  end
+end

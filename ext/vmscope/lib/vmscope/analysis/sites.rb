@@ -1,0 +1,76 @@
+# frozen_string_literal: true
+
+module VMScope
+  module Analysis
+    # Reduces each stack of a trace to a site: the line that answers for it, and what that line was inside.
+    # Sites count from 1, and a stack that is not known has site 0.
+    class Sites
+      # +line+ is equal for the sites of one line of one file.
+      Site = Data.define(:line, :entry, :inside)
+
+      # +by_stack+ has each stack's site. +main_stacks+ are those of the main thread.
+      attr_reader :frames, :by_stack, :main_stacks
+
+      def initialize(trace)
+        @trace = trace
+        @frames = Frames.new(trace)
+        @blame = Blame.new(@frames)
+        @sites = []
+        @numbers = {}
+        @lines = {}
+        @main_stacks = []
+        @by_stack = Array.new(trace.stack_count + 1) { |stack| stack.zero? ? 0 : reduce(stack) }.freeze
+      end
+
+      def [](site) = @sites.fetch(site - 1)
+      def count = @sites.size
+      def application?(stack) = @by_stack[stack].positive? && self[@by_stack[stack]].entry.application
+
+      # The site of a pause or a wait. A thread that gave way did nothing at its line to cause that.
+      def of_interval(detail, stack) = Attribution::UNPLACED.include?(detail) ? 0 : @by_stack[stack]
+
+      # A location in the shape that reports have, or nil.
+      def of_stack(stack) = @by_stack[stack].nonzero?&.then { |site| location(site, stack) }
+
+      # +stack+ is one of the site's. Unless +inside+, what the line was inside is left out.
+      def location(site, stack = nil, inside: true)
+        entry = self[site].entry
+        callee = self[site].inside if inside
+        { **entry.to_h, innermost: stack && innermost(stack, entry), short_path: entry.source.path,
+                        gem: entry.source.gem, inside: callee && { label: callee.method_name, gem: callee.source.gem } }
+      end
+
+      private
+
+      def reduce(number)
+        stack = @trace.stack(number)
+        return 0 if stack.empty?
+
+        @main_stacks << number if @frames[stack[-1]].frame.label == "<main>"
+        index = @blame.application(stack) || @blame.library(stack)
+        return intern(@frames[stack[index]], @blame.inside(stack, index)) if index
+
+        @blame.inside(stack, stack.size)&.then { |builtin| intern(builtin, nil) } || 0
+      end
+
+      def intern(entry, inside)
+        inside = nil if inside&.library && inside.source.gem == entry.source.gem
+        @numbers[(entry.number << 32) | (inside&.home || 0)] ||= (@sites << Site.new(line(entry), entry, inside)).size
+      end
+
+      def line(entry)
+        frame = entry.frame
+        @lines[frame.path.empty? ? [frame.label] : [entry.source.path, frame.line]] ||= @lines.size
+      end
+
+      # As in a backtrace, a C method has the path and line of its caller.
+      def innermost(number, chosen)
+        entries = @trace.stack(number).map { |frame| @frames[frame] }
+        leaf = entries.fetch(0)
+        return if leaf == chosen
+
+        (entries.find { |entry| entry.frame.type == :ruby } || leaf).to_h.merge(label: leaf.frame.label)
+      end
+    end
+  end
+end

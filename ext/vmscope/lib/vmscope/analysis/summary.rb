@@ -1,0 +1,88 @@
+# frozen_string_literal: true
+
+module VMScope
+  module Analysis
+    # Works out Report#to_h, but for the text of the findings. Only the rows that are shown are broken down.
+    class Summary
+      VERSION = 1
+      PARTS = 6
+      SPAN_LINES = 5
+      ON_CPU = { state: :running, cause: :cpu }.freeze
+
+      def initialize(trace, limit:, tree:)
+        @trace = trace
+        @dump = trace.dump
+        @limit = limit
+        @tree = tree
+        @sites = Sites.new(trace)
+        @parts = Parts.new(trace, @sites)
+        @program = trace.program_breakdown
+      end
+
+      def to_h
+        { version: VERSION, process:, window:, findings: findings.map(&:to_h),
+          slowest_spans: @trace.slowest_spans(@limit).map { |span| span(span) },
+          span_names: @trace.groups_by_p99(@limit).map { |group| span_name(group) }, **running(@program, @limit),
+          gvl_holders: @parts.list(@program, @limit, where: { state: :gvl_wait }),
+          gc: { **@trace.gc, longest: @trace.longest_pauses(@limit).map { |pause| pause(pause) } },
+          threads: @trace.threads.values.sort_by { [-_1.busy_ns, _1.id] }.first(@limit).map { |thread| thread(thread) } }
+      end
+
+      private
+
+      def findings
+        program = ProgramFindings.new(@trace, @sites, @program)
+        in_spans = SpanFindings.new(@trace, @sites).to_a
+        in_spans.empty? ? program.alone : in_spans + program.beside(in_spans)
+      end
+
+      def process
+        { pid: @dump.pid, command: @dump.script, ruby: @dump.ruby,
+          started_at: @dump.started_at.getutc.strftime("%FT%T.%LZ"), root: @dump.settings.root }
+      end
+
+      def window
+        { start_ns: @dump.start_ns, end_ns: @dump.end_ns, events: @dump.event_count,
+          dropped_events: @dump.dropped_events, spans: @trace.span_count, span_names: @trace.name_count,
+          threads: @trace.threads.size, history_start_ns: @trace.from_ns, skipped_spans: @trace.skipped_spans,
+          samples: @trace.sample_count, sample_interval_ns: @dump.settings.sample_interval_ns }
+      end
+
+      def span(span)
+        breakdown = @trace.breakdown([span])
+        parts = @parts.list(breakdown, PARTS)
+        { name: span.name, thread: Parts.thread(@trace, span.thread), from_ns: span.from, to_ns: span.to,
+          lead_in_ns: span.lead_in, partial: span.partial, open: span.open, waiting: waiting(span),
+          time: @trace.totals(span).to_h, parts:, other_ns: span.wall - parts.sum { |part| part[:ns] },
+          **running(breakdown, SPAN_LINES),
+          call_tree: (CallTree.new(@trace, @sites.frames, breakdown).to_a if @tree) }
+      end
+
+      def waiting(span)
+        from, reason, stack = @trace.last_wait(span.thread) if span.open
+        return if from.nil? || Attribution::UNPLACED.include?(reason)
+
+        { ns: span.to - [from, span.from].max, cause: reason.to_s, location: @sites.of_stack(stack) }
+      end
+
+      def running(breakdown, count)
+        on_cpu = Attribution.new(@sites, breakdown, ON_CPU)
+        { running: { ns: on_cpu.ns, off_cpu_ns: breakdown.totals.off_cpu_ns, unknown_ns: on_cpu.unknown_ns,
+                     samples: on_cpu.samples },
+          hottest_lines: on_cpu.listed(count).map { |line| on_cpu.describe(line) } }
+      end
+
+      def span_name(group)
+        { **group.to_h.slice(:name, :count, :p50_ns, :p90_ns, :p99_ns, :max_ns),
+          **@trace.totals(group).to_h.except(:blocked_by) }
+      end
+
+      def pause(pause)
+        { from_ns: pause.from, ns: pause.ns, major: pause.major, thread: Parts.thread(@trace, pause.thread),
+          span: @trace.name(pause.span), location: @sites.of_stack(pause.stack) }
+      end
+
+      def thread(thread) = { id: thread.id, name: thread.name, ractor: thread.ractor, time: @trace.totals(thread).to_h }
+    end
+  end
+end

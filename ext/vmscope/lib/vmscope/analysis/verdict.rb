@@ -1,0 +1,57 @@
+# frozen_string_literal: true
+
+module VMScope
+  module Analysis
+    # Which lines of an attribution a finding may name: those that are shown to have more than +least_ns+.
+    class Verdict
+      # Samples fall in the time off the CPU too, and a stall puts all of those on the one line that it met.
+      # So each line has to do without that part of the samples: +stalled+ is between 0 and 1.
+      def initialize(attribution, least_ns, stalled:)
+        @attribution = attribution
+        @least_ns = least_ns
+        @stalled = stalled
+      end
+
+      # The heaviest first. Code that has no file, and vmscope's own, has no line to name.
+      def lines = @lines ||= candidates.first(3).select { |line| proven?(line) }
+
+      # The lines of a method that has the time between them, the heaviest first, or nil.
+      def lines_of_method
+        methods = candidates.select { |line| @attribution.entry(line).application }
+                            .group_by { |line| @attribution.entry(line).home }
+        own = methods.values.max_by { |lines| lines.sum(&:ns) }
+        own if own && !@attribution.entry(own.fetch(0)).top_level? && proven?(together(own))
+      end
+
+      private
+
+      def candidates = @attribution.lines.select { |line| @attribution.entry(line).then { _1.application || _1.library } }
+
+      def together(lines)
+        Attribution::Line.new(lines.sum(&:ns), lines.sum(&:exact_ns), lines.sum(&:samples), lines.sum(&:occurrences),
+                              lines.fetch(0).sites)
+      end
+
+      def proven?(line)
+        return false if line.ns <= @least_ns
+        return by_runs?(line) if @attribution.gc?
+
+        line.exact_ns > @least_ns || by_samples?(line)
+      end
+
+      # The start of a run is a sample of the allocations.
+      def by_runs?(line)
+        @attribution.asked_for_gc?(line) ||
+          Significance.above?(line.occurrences, @attribution.occurrences, @least_ns.fdiv(@attribution.ns))
+      end
+
+      # Heavy samples are no more evidence than light ones, so a line has the lesser of its count and its share.
+      def by_samples?(line)
+        pool = @attribution.pool
+        hits = [line.samples, (pool.samples * (line.ns - line.exact_ns).fdiv(pool.ns)).round].min
+        doubtful = (pool.samples * @stalled).round
+        Significance.above?(hits - doubtful, pool.samples - doubtful, (@least_ns - line.exact_ns + 1).fdiv(pool.ns))
+      end
+    end
+  end
+end

@@ -1,0 +1,146 @@
+# frozen_string_literal: true
+
+require "vmscope/output/notation"
+require "vmscope/output/part_text"
+require "vmscope/output/tree_text"
+
+module VMScope
+  module Output
+    # A report for a terminal.
+    class TextReport
+      STATE_HEADINGS = ["running", "(off CPU)", "GVL wait", "GC", "blocked"].freeze
+      NO_FINDINGS = "No span took any time, and no thread ran for long or lost much to the GVL, GC or a Mutex."
+
+      # What the dump covers, in one line. The page has it too.
+      def self.window(report)
+        window = report[:window]
+        counts = { "thread" => window[:threads], "span" => window[:spans], "sample" => window[:samples],
+                   "event" => window[:events] }
+        ["pid #{report[:process][:pid]}",
+         "#{Notation.duration(window[:end_ns] - window[:start_ns])} from #{report[:process][:started_at]}",
+         Notation.counts(counts), *losses(window)].join(", ")
+      end
+
+      def self.losses(window)
+        history = window[:start_ns] - window[:history_start_ns]
+        [("#{Notation.plural(window[:dropped_events], "older event")} dropped" if window[:dropped_events].positive?),
+         ("and before that #{Notation.duration(history)} of summarised history" if history.positive?),
+         ("which lacks #{Notation.plural(window[:skipped_spans], "short span")}" if window[:skipped_spans].positive?)]
+          .compact
+      end
+      private_class_method :losses
+
+      def initialize(report)
+        @report = report
+      end
+
+      def to_s
+        sections = { "Findings" => findings, "Slowest spans" => @report[:slowest_spans].flat_map { span(_1) },
+                     "Spans by name" => span_names, "Hottest lines" => hottest_lines,
+                     "Time waited for the GVL, by holder" => holders,
+                     "GC" => gc, "Busiest threads" => threads, "Dump" => facts }
+        sections.reject { |_, lines| lines.empty? }
+                .map { |title, lines| "#{title}\n#{lines.map { |line| "  #{line}\n" }.join}" }.join("\n")
+      end
+
+      private
+
+      def time(nanoseconds) = Notation.duration(nanoseconds)
+      def start = @report[:window][:history_start_ns]
+      def states(row) = [row[:running_ns], row[:off_cpu_ns], row[:gvl_wait_ns], row[:gc_ns], row[:blocked_ns]]
+
+      def findings
+        return [NO_FINDINGS] if @report[:findings].empty?
+
+        @report[:findings].map.with_index(1) { |finding, number| "#{number}. #{finding[:text]}" }
+      end
+
+      def span(span)
+        wall = PartText.wall(span)
+        ["#{time(wall).rjust(7)}  #{PartText.heading(span, start)}",
+         *PartText.rows(span).flat_map { row(_1, wall) }, *block("Its other hottest lines:", other_lines(span, wall)),
+         *block("Its call tree:", TreeText.lines(span[:call_tree] || [], wall))]
+      end
+
+      def block(title, lines) = lines.empty? ? [] : ["#{" " * 9}#{title}", *lines]
+
+      # Those that are not among its parts.
+      def other_lines(span, wall)
+        told = span[:parts].filter_map { |part| part[:location]&.values_at(:path, :line) if part[:state] == "running" }
+        span[:hottest_lines].reject { |line| told.include?(line[:location].values_at(:path, :line)) }
+                            .flat_map { |line| row({ ns: line[:ns], state: nil, text: PartText.line(line), meanwhile: [] }, wall) }
+      end
+
+      def hottest_lines
+        running = @report[:running]
+        return [] if running[:samples].zero?
+
+        rows = table(%w[running share samples line], @report[:hottest_lines]) do |line|
+          [time(line[:ns]), Notation.percent(line[:ns], running[:ns]), Notation.count(line[:samples]),
+           Notation.location(line[:location])]
+        end
+        [running_time(running), *rows]
+      end
+
+      def running_time(running)
+        unknown, off_cpu = running.values_at(:unknown_ns, :off_cpu_ns).map { time(_1) if _1 * 100 > running[:ns] }
+        "Threads ran for #{time(running[:ns])} on the CPU (#{Notation.plural(running[:samples], "sample")}" \
+          "#{", line unknown for #{unknown}" if unknown})#{", and were #{off_cpu} #{Notation::OFF_CPU}" if off_cpu}."
+      end
+
+      def row(row, wall)
+        ["#{time(row[:ns]).rjust(12)} #{Notation.percent(row[:ns], wall).rjust(4)}  #{row[:text]}",
+         *row[:meanwhile].map { |inner| "#{" " * 21}which spent #{time(inner[:ns])} #{inner[:text]}" }]
+      end
+
+      def span_names
+        table(["count", "p50", "p90", "p99", "max", *STATE_HEADINGS, "name"], @report[:span_names]) do |row|
+          [Notation.count(row[:count]), *[row[:p50_ns], row[:p90_ns], row[:p99_ns], row[:max_ns]].map { time(_1) },
+           *states(row).map { Notation.percent(_1, row[:wall_ns]) }, Notation.plain(row[:name])]
+        end
+      end
+
+      def holders
+        table(%w[waited holder], @report[:gvl_holders]) { |part| [time(part[:ns]), PartText.holder(part)] }
+      end
+
+      def gc
+        gc = @report[:gc]
+        return [] if gc[:pauses].zero?
+
+        longest = table(["pause", "at", "run", "paid by"], gc[:longest]) { |pause| pause(pause) }
+        ["#{Notation.plural(gc[:runs], "run")} (#{Notation.count(gc[:major_runs])} major) took " \
+         "#{time(gc[:pause_ns])} in #{Notation.plural(gc[:pauses], "pause")}. The longest:", *longest]
+      end
+
+      def pause(pause)
+        place = pause[:location]&.then { |location| ", started at #{Notation.location(location)}" }
+        [time(pause[:ns]), Notation.moment(pause[:from_ns], start), pause[:major] ? "major" : "minor",
+         "#{Notation.actor(pause[:span], pause[:thread])}#{place}"]
+      end
+
+      def threads
+        table([*STATE_HEADINGS, "mostly", "thread"], @report[:threads]) do |thread|
+          [*states(thread[:time]).map { time(_1) }, thread[:time][:blocked_by].keys.first.to_s,
+           Notation.thread({ id: thread[:id], name: thread[:name] }).delete_prefix("thread ")]
+        end
+      end
+
+      def facts
+        process = @report[:process]
+        [Notation.plain("#{process[:command]}, on #{process[:ruby]}"), TextReport.window(@report)]
+      end
+
+      # The last column is text of any length, and the others are set to the right.
+      def table(headings, items, &)
+        return [] if items.empty?
+
+        rows = [headings, *items.map(&)]
+        widths = rows.transpose.map { |column| column.map(&:size).max }
+        rows.map { |row| line(row, widths.take(widths.size - 1)) }
+      end
+
+      def line(row, widths) = row.zip(widths).map { |cell, width| cell.rjust(width || 0) }.join("  ")
+    end
+  end
+end

@@ -1,0 +1,136 @@
+# frozen_string_literal: true
+
+require_relative "report_case"
+
+# Which findings a report has, and in which order.
+class FindingsTest < ReportCase
+  MAIN = ["/srv/import.rb", 1, "<main>"].freeze
+
+  def test_a_hog_comes_before_a_victim_that_loses_more
+    report = report_of(1 => :running, 2 => :ready) do |b, at|
+      at[0, :span_begin, 1, cart = b.span("cart"), 0]
+      at[0, :suspended, 1, :preempted, b.location(app(1))]
+      at[0, :ready, 1, nil, true]
+      at[0, :resumed, 2]
+      6.times do |index|
+        at[index * 100, :span_begin, 2, sales = b.span("sales"), 0]
+        at[(index + 1) * 100, :span_end, 2, sales]
+      end
+      b.samples(0, 600 * MS, 2, b.location(SALES))
+      at[600, :suspended, 2, :io, 0]
+      at[600, :resumed, 1]
+      at[601, :span_end, 1, cart]
+    end
+
+    assert_equal [["sales", "cpu", 7], ["cart", "cpu", 7]], verdicts(report)
+    refute_includes report.to_s, "shop.rb"
+  end
+
+  def test_a_quick_span_gets_no_finding_beside_a_slow_one
+    report = story do |s|
+      300.times { s.span("page") { s.run(5, app(1)) } }
+      8.times { s.span("slow") { s.wait(60, :io, app(2)) } }
+    end
+
+    assert_equal [["slow", "io", 2]], verdicts(report)
+  end
+
+  def test_a_cold_start_does_not_hide_what_is_always_slow
+    report = story do |s|
+      s.span("a") { s.wait(300, :io, app(1)) }
+      30.times { s.span("a") { s.run(100, app(2)) } }
+    end
+
+    assert_equal [["a", "cpu", 2], ["a", "io", 1]], verdicts(report)
+    assert_match(/\A"a": all 31 took 106 ms on average, 91% of it running/, report.findings[0])
+  end
+
+  def test_gc_that_a_busy_machine_stretched_does_not_come_first
+    report = story { |s| 10.times { s.span("a") { [s.run(50, app(1), off_cpu: 40), s.collect(50, app(1))] } } }
+
+    assert_equal ["a", "off_cpu", nil], verdicts(report)[0]
+  end
+
+  def test_a_wait_for_a_mutex_whose_holder_is_queued_for_the_gvl_names_no_line
+    report = report_of(1 => :running, 2 => :ready, 3 => :ready) do |b, at|
+      at[0, :span_begin, 1, page = b.span("page"), 0]
+      at[0, :suspended, 1, :mutex, b.location(app(1))]
+      at[0, :resumed, 3]
+      at[100, :suspended, 3, :io, 0]
+      at[100, :resumed, 2]
+      at[101, :suspended, 2, :io, 0]
+      at[101, :ready, 1, 2, false]
+      at[101, :resumed, 1]
+      at[101, :span_end, 1, page]
+    end
+
+    assert_equal ["page", "mutex", nil], verdicts(report)[0]
+    assert_includes report.findings[0], "Meanwhile the thread that ended the wait was waiting for the GVL (99%)."
+  end
+
+  def test_a_request_that_is_blocked_for_good
+    report = story(end_ns: 3000 * MS) do |s|
+      s.span("a") { s.run(10, app(1)) }
+      s.span("a")
+      s.wait(nil, :queue, c("Thread::Queue#pop"), app(2))
+    end
+
+    assert_equal ['"a": the slowest of 2 took 2.99 s, 100% of it waiting for a Queue. The wait was at app/shop.rb:2 in ' \
+                  "Shop#m2, inside Thread::Queue#pop (100%, 1 wait). It was still waiting when the dump was taken."],
+                 report.findings
+    assert_includes report.to_s, "still waiting for a Queue at app/shop.rb:2 in Shop#m2, inside Thread::Queue#pop after 2.99 s"
+  end
+
+  def test_a_span_whose_start_was_dropped_has_its_true_length_and_line
+    report = story(events_from: 2900 * MS) do |s|
+      s.span("earlier") { s.wait(300, :sleep, app(1)) }
+      s.span("export") { 30.times { [s.run(100, app(2)), s.wait(0, :pass)] } }
+    end
+
+    assert_equal([["export", 3000, false], ["earlier", 300, false]],
+                 report.to_h[:slowest_spans].map { [_1[:name], (_1[:to_ns] - _1[:from_ns]) / MS, _1[:partial]] })
+    assert_equal [["export", "cpu", 2], ["earlier", "sleep", 1]], verdicts(report)
+    assert_match(/and before that 2.\d+ s of summarised history/, report.to_s)
+  end
+
+  def test_a_program_with_no_span_is_told_where_it_ran_and_where_its_main_thread_waited
+    report = story(end_ns: 1000 * MS) do |s|
+      s.builder.thread(2, state: :running)
+      s.builder.event(0, :suspended, 2, :queue, s.builder.location(app(9, "block in Pool#start")))
+      s.run(400, app(1), MAIN)
+      s.wait(600, :io, app(2), MAIN)
+    end
+
+    assert_equal ["In 1.00 s, the main thread spent 600 ms waiting for I/O. " \
+                  "The wait was at app/shop.rb:2 in Shop#m2 (100%, 1 wait).",
+                  "In 1.00 s, threads spent 400 ms running Ruby code. Of that time, 100% was in thread 1. " \
+                  "It was running at app/shop.rb:1 in Shop#m1 (100%, 80 samples)."], report.findings
+    assert_match(%r{^Hottest lines\n.*400 ms on the CPU \(80 samples\)\.\n.*\n +400 ms +100% +80 +app/shop.rb:1 }, report.to_s)
+  end
+
+  def test_an_idle_server_has_no_findings
+    report = story(end_ns: 1000 * MS) do |s|
+      s.wait(nil, :io, gem_frame("puma", "Puma::CLI#run"), c("Kernel#require"), app(4, "<main>", "bin/rails"))
+    end
+
+    assert_empty report.findings
+  end
+
+  def test_a_main_thread_that_waits_for_others_is_not_blamed
+    { join: [[nil, "io", 2], [nil, "cpu", 1]], sleep: [[nil, "cpu", 1]] }.each do |reason, expected|
+      running = reason == :join ? 400 : 900
+      report = report_of(1 => :running, 2 => :ready) do |b, at|
+        at[0, :suspended, 1, reason, b.location(MAIN)]
+        at[0, :resumed, 2]
+        b.samples(0, running * MS, 2, b.location(app(1)))
+        at[running, :suspended, 2, :io, b.location(app(2))]
+        at[1000, :ready, 2, nil, false]
+        at[1000, :resumed, 2]
+        at[1000, :suspended, 2, :exit, 0]
+        at[1000, :ready, 1, (2 if reason == :join), false]
+      end
+
+      assert_equal expected, verdicts(report)
+    end
+  end
+end
