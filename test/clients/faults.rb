@@ -28,8 +28,9 @@ module Faults
     Fault.new("http", "/checkout/rates", cause: "io")
   ].freeze
 
-  # A dump's path, and the seconds that the fault's longest request took for its client.
-  Recording = Data.define(:path, :seconds)
+  # A dump's path, the seconds that the fault's longest request took for its client, and the seconds for which
+  # the server waited for a CPU meanwhile.
+  Recording = Data.define(:path, :seconds, :starved)
 
   class << self
     # Returns each fault's Recording. With `load`, other requests are served meanwhile.
@@ -38,15 +39,20 @@ module Faults
         Load.warm_up(server)
         faults.to_h do |fault|
           path = File.join(folder, "#{fault.name}-#{load ? "load" : "alone"}.dump")
-          fault.warm_up(server)
-          server.restart_timeline
-          provoke = -> { fault.provoke(server, database) { server.dump(path) } }
-          [fault, Recording.new(path, load ? Load.during(server, &provoke) : provoke.call)]
+          [fault, record_one(fault, server, database, path, load)]
         end
       end
     end
 
     private
+
+    def record_one(fault, server, database, path, load)
+      fault.warm_up(server)
+      starved = server.starved
+      server.restart_timeline
+      provoke = -> { fault.provoke(server, database) { server.dump(path) } }
+      Recording.new(path, load ? Load.during(server, &provoke) : provoke.call, server.starved - starved)
+    end
 
     def with_store
       Database.run do |database|

@@ -8,16 +8,24 @@ module Faults
   class Grade
     SOURCES = Dir.glob("**/*.{rb,ru,erb}", base: Server::ROOT).freeze
 
-    def initialize(fault, findings)
+    # `starved` is the seconds for which the kernel says that the server waited for a CPU.
+    def initialize(fault, findings, starved: 0)
       @fault = fault
       @findings = findings
+      @starved_ns = starved * 1e9
+    end
+
+    # A busy machine is a fault that nobody planted. A finding that tells of it is passed over if the kernel
+    # bears it out.
+    def first
+      @findings.find { |finding| @fault.cause == "off_cpu" || !busy_machine?(finding) }
     end
 
     # Empty where no line is to blame.
     def true_lines = marked("fault")
 
     # The first finding's line, as a list to compare with true_lines.
-    def blamed_lines = [line_of(@findings.dig(0, :location))].compact
+    def blamed_lines = [line_of(first&.fetch(:location))].compact
 
     # Those that any finding has as its location, or mentions in its text.
     def innocent_lines
@@ -26,6 +34,10 @@ module Faults
     end
 
     private
+
+    def busy_machine?(finding)
+      finding[:cause] == "off_cpu" && finding[:ns] <= 1.1 * @starved_ns
+    end
 
     def marked(kind)
       SOURCES.flat_map do |source|

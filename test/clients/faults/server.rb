@@ -34,11 +34,22 @@ module Faults
       raise "GET #{path} gave #{response.code}:\n#{File.readlines(File.join(@folder, "production.log")).last(30).join}"
     end
 
+    # The seconds for which its threads have been ready to run without a CPU, as the kernel counts them.
+    def starved = Dir["/proc/#{pid}/task/*/schedstat"].sum { |file| schedstat(file)[1].to_i } / 1e9
+
     def restart_timeline = get("/controls/restart")
 
     def dump(path)
       get("/controls/dump")
       FileUtils.mv(File.join(@folder, "timeline.dump"), path)
+    end
+
+    private
+
+    def schedstat(file)
+      File.read(file).split
+    rescue Errno::ENOENT, Errno::ESRCH
+      [] # the thread has ended
     end
   end
 end

@@ -19,7 +19,7 @@ module Faults
         recording = recordings.fetch(fault)
         dump = VMScope::Dump.load(recording.path)
         report = VMScope::Report.new(dump)
-        assert_findings fault, report
+        assert_findings fault, report, recording.starved
         assert_true_length fault, report, recording.seconds
         assert_empty VMScope::Check.new(dump).errors
       end
@@ -27,12 +27,11 @@ module Faults
 
     private
 
-    def assert_findings(fault, report)
-      findings = report.to_h.fetch(:findings)
-      grade = Grade.new(fault, findings)
+    def assert_findings(fault, report, starved)
+      grade = Grade.new(fault, report.to_h.fetch(:findings), starved:)
       assert_equal fault.cause == "off_cpu" ? 0 : 1, grade.true_lines.size, "the lines that are marked"
       assert_equal grade.true_lines, grade.blamed_lines, "the first finding's line\n#{report.findings.join("\n")}"
-      assert_equal fault.cause, findings.dig(0, :cause), report.findings.join("\n") if fault.cause
+      assert_equal fault.cause, grade.first&.fetch(:cause), report.findings.join("\n") if fault.cause
       assert_empty grade.innocent_lines, "innocent lines are named\n#{report.findings.join("\n")}"
     end
 
