@@ -7,7 +7,9 @@ require_relative "traffic"
 class CheckTest < Minitest::Test
   def test_valid_traffic_passes
     (1..5).each do |seed|
-      assert_empty VMScope::Check.new(Traffic.builder(events: 2000, seed:).load).errors, "seed #{seed}"
+      [{ version: 1 }, {}, { events_from: Traffic::START + 9_000_000 }].each do |options|
+        assert_empty VMScope::Check.new(Traffic.builder(events: 2000, seed:, **options).load).errors, "seed #{seed}"
+      end
     end
   end
 
@@ -77,10 +79,73 @@ class CheckTest < Minitest::Test
                      [:span_begin, 1, 5], [:suspended, 1, :io], [:resumed, 2], [:span_end, 2, 5]
   end
 
+  def test_samples_and_time_off_the_cpu
+    sample = { ticks: 1, weight: 5 }
+
+    assert_empty entry_errors([:events, :sample, sample], [:events, :off_cpu])
+    assert_bad_entry "sample while suspended, without the GVL", [:suspended, 1, :io], [:events, :sample, sample]
+    assert_bad_entry "sample within a GC pause", [:gc_enter, 1], [:events, :sample, sample]
+    assert_bad_entry "off_cpu within a GC pause", [:gc_enter, 1], [:events, :off_cpu]
+    assert_bad_entry "a sample stands for no time", [:events, :sample, { weight: 5 }]
+    assert_bad_entry "first tick is after its last", [:events, :sample, { **sample, last: 1 }]
+  end
+
+  def test_a_pause_agrees_with_its_events
+    assert_empty entry_errors([:events, :pause, { run: 3 }], [:gc_exit, 1, 3])
+    assert_bad_entry "pause outside the GC", [:events, :off_cpu], [:events, :pause]
+    assert_bad_entry "a pause of run 3 ends in run 4", [:gc_enter, 1], [:events, :pause, { run: 3 }], [:gc_exit, 1, 4]
+    assert_bad_entry "pause where the gc_exit of a pause was due", [:gc_enter, 1], [:events, :pause], [:events, :pause]
+  end
+
+  def test_a_wait_agrees_with_its_events
+    events = [[:suspended, 1, :io], [:ready, 1, nil, false], [:resumed, 1]]
+    wait = [:events, :wait, { reason: :io }]
+
+    assert_empty entry_errors(*events, wait)
+    assert_bad_entry "wait while ready, without the GVL", *events.first(2), wait
+    assert_bad_entry "a second wait for one release", *events, wait, wait
+    assert_bad_entry "wait has reason sleep, but it was io", *events, [:events, :wait, { reason: :sleep }]
+    assert_bad_entry "wait has waker 1, but it was none", *events, [:events, :wait, { reason: :io, waker: 1 }]
+    assert_bad_entry "ready has reason none, but it was io", events.first, [:events, :ready]
+  end
+
+  def test_the_history_accounts_for_no_more_time_than_has_passed
+    totals = %i[history totals]
+
+    assert_bad_entry "sample in the history with no totals before it", %i[history sample]
+    assert_bad_entry "its totals add up to 102 ns, of the 101 recorded so far",
+                     [*totals, { running: 60 }], [*totals, { blocked: { io: 42 } }]
+    assert_bad_entry "a wait takes 120 ns", totals, [:history, :wait, { blocked: 60, queued: 60 }]
+    assert_bad_entry "a pause takes 120 ns", totals, [:history, :pause, { length: 120 }]
+    assert_bad_entry "span 7 takes 120 ns, of the", totals, [:history, :span, { span: 7, length: 120 }]
+    assert_bad_entry "takes 5 ns, but its totals are 6", totals, [:history, :span, { length: 5, gc: 6 }]
+    assert_bad_entry "span 7 is in the history twice", *[totals, [:history, :span, { span: 7 }]] * 2
+  end
+
   private
 
-  def errors(*events)
+  # Takes events, and entries of thread 1 as their log, kind and fields. The first is at 100 ns.
+  def entry_errors(*steps)
     dump = DumpBuilder.load do |b|
+      b.thread 1, state: :running
+      steps.each.with_index(100) do |step, time|
+        log, kind, fields = step
+        DumpBuilder::KINDS.key?(log) ? b.event(time, *step) : b.entry(time, log, kind, 1, **fields.to_h)
+      end
+    end
+    VMScope::Check.new(dump).errors
+  end
+
+  def assert_bad_entry(message, *steps)
+    found = entry_errors(*steps)
+
+    assert_equal 1, found.size, "#{message}: #{found}"
+    assert_includes found.first, message
+  end
+
+  # Format 1 can give a thread any first state, where format 2 infers one that fits its first event.
+  def errors(*events)
+    dump = DumpBuilder.load(version: 1) do |b|
       b.thread 1, state: :running
       b.thread 2, state: :ready
       b.thread 3, name: "a\nb", state: :suspended, reason: :queue

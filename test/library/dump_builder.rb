@@ -84,7 +84,7 @@ class DumpBuilder
   def off_cpu(time, thread_id, length) = step(time, :off_cpu, thread_id, length)
 
   # Takes +weight+, +ticks+, +first+ and +last+, as the file has them. Samples can be given in any order,
-  # and come before the events of the same moment.
+  # and come after the off_cpu of the same moment and before its events.
   def sample(time, thread_id, location, **fields)
     fields = { stack: location, weight: options[:sample_interval_ns] * fields.fetch(:ticks, 1), ticks: 1, **fields }
     @samples << [time, :sample, thread_id, fields]
@@ -98,7 +98,7 @@ class DumpBuilder
   end
 
   # Puts an entry of format 2 into a log just as it is given.
-  def entry(log, time, kind, thread_id, **fields) = step(time, :entry, thread_id, [log, kind], fields)
+  def entry(time, log, kind, thread_id, **fields) = step(time, :entry, thread_id, [log, kind], fields)
 
   def end_ns = options[:end_ns] || [@time, *@samples.map(&:first).max].max
 
@@ -106,7 +106,8 @@ class DumpBuilder
   def each_step
     samples = @samples.sort_by.with_index { |(time), index| [time, index] }
     @steps.each do |step|
-      yield(*samples.shift) while !samples.empty? && samples[0][0] <= step[0]
+      due = step[1] == :off_cpu ? step[0] - 1 : step[0]
+      yield(*samples.shift) while !samples.empty? && samples[0][0] <= due
       yield(*step)
     end
     samples.each { yield(*_1) }

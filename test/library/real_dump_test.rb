@@ -32,8 +32,8 @@ class RealDumpTest < CommandCase
 
   def test_damage_under_a_right_checksum_is_refused_or_can_be_used
     opened = 0
-    each_mutation(300) do |bytes, seed|
-      use(load_bytes(DumpBuilder.wrap(bytes.byteslice(HEADER_SIZE..).to_s)))
+    each_mutation(300) do |bytes, seed, version|
+      use(load_bytes(DumpBuilder.wrap(bytes.byteslice(HEADER_SIZE..).to_s, version)))
       opened += 1
     rescue VMScope::Dump::Error
       next
@@ -66,7 +66,7 @@ class RealDumpTest < CommandCase
         random = Random.new(seed)
         bytes = original.dup
         mutate(bytes, random) while bytes == original || random.rand(3).zero?
-        yield bytes, seed
+        yield bytes, seed, original.getbyte(8)
       end
     end
   end

@@ -3,15 +3,16 @@
 require_relative "dump_builder"
 
 # Makes up a valid, seeded timeline of a busy server: threads that queue for the GVL, run spans and
-# fibers, collect garbage, block and wake each other.
+# fibers, are sampled, collect garbage, block and wake each other.
 class Traffic
   START = 1 << 50
   REASONS = %i[preempted pass io io sleep mutex queue].freeze
   WOKEN = %i[mutex queue].freeze
 
   # +names+ is the number of span names, and +span_turns+ how many turns with the GVL a span takes, on average.
-  def self.builder(events:, seed: 1, threads: 8, names: 20, span_turns: 3)
-    builder = DumpBuilder.new(start_ns: START)
+  # Other options are the builder's.
+  def self.builder(events:, seed: 1, threads: 8, names: 20, span_turns: 3, **) # rubocop:disable Metrics/ParameterLists
+    builder = DumpBuilder.new(start_ns: START, **)
     new(builder, Random.new(seed), threads, names, span_turns).fill(events)
     builder
   end
@@ -39,15 +40,20 @@ class Traffic
   def chance(one_in) = @random.rand(one_in).zero?
   def location = @locations.sample(random: @random)
 
-  def emit(kind, thread, first = nil, second = nil)
+  def emit(...)
+    @time += 1 + @random.rand(chance(1000) ? 5_000_000 : 20_000)
+    emit_at_once(...)
+  end
+
+  def emit_at_once(kind, thread, first = nil, second = nil)
     @events += 1
-    @builder.event(@time += 1 + @random.rand(chance(1000) ? 5_000_000 : 20_000), kind, thread, first, second)
+    @builder.event(@time, kind, thread, first, second)
   end
 
   def turn
     wake(nil) if @ready.empty?
     thread = @ready.shift
-    emit(:resumed, thread)
+    @waits.key?(thread) ? emit(:resumed, thread) : emit_at_once(:resumed, thread)
     work(thread, @waits.delete(thread)&.then { @time - _1 } || 0)
     wake(thread) while !@blocked.empty? && @random.rand < 0.45
     release(thread, REASONS.sample(random: @random))
@@ -65,10 +71,24 @@ class Traffic
   end
 
   def work(thread, waited)
-    @spans[thread] ||= @builder.span("GET /#{@random.rand(@names)}").tap { emit(:span_begin, thread, _1, waited) }
+    @spans[thread] ||= begin_span(thread, waited)
+    compute(thread) if chance(25)
     collect(thread) if chance(20)
     %i[fiber_call fiber_return].each { emit(_1, thread, thread, 1) } if chance(10)
     emit(:span_end, thread, @spans.delete(thread)) if chance(@span_turns)
+  end
+
+  # At the moment that the thread resumed, so that all of the lead-in is a wait for the GVL.
+  def begin_span(thread, waited)
+    @builder.span("GET /#{@random.rand(@names)}").tap { emit_at_once(:span_begin, thread, _1, waited) }
+  end
+
+  # With one tick or several, and some of the time off the CPU.
+  def compute(thread)
+    length = 1 + @random.rand(1_000_000)
+    @builder.off_cpu(@time += length, thread, @random.rand(length))
+    last, first = Array.new(2) { @random.rand(length) }.sort
+    @builder.sample(@time, thread, location, **(chance(4) ? { ticks: 3, first:, last: } : { first: last, last: }))
   end
 
   def collect(thread)

@@ -12,6 +12,8 @@ struct stop {
     uint64_t time;
     uint32_t thread, fiber;
     struct piece known[2];
+    /* Whether the thread was then waiting for the GVL, though it is not known since when. */
+    bool queued;
 };
 
 /* No sample is left from before the history's start. */
@@ -79,7 +81,7 @@ lay_out_gains(const struct build *build, struct track *track, const uint64_t *ga
         if (ns == 0) continue;
         add_piece(build, track, (struct piece){
             .from = minus(to, left), .to = minus(to, left - ns), .name = name, .activity = activity,
-            .reason = blocked ? (uint8_t)i : 0, .continues = activity == ACTIVITY_CPU && gains[TOTAL_OFF_CPU], .summarised = true,
+            .reason = blocked ? (uint8_t)i : 0, .summarised = true,
         });
         left -= ns;
     }
@@ -103,7 +105,13 @@ lay_out(struct build *build, struct stop *stop, const uint64_t *sums)
     }
     for (unsigned int i = 0; i < build->trace->total_count; i++) gains[i] = minus(gains[i], known[i]);
     gains[TOTAL_RUNNING] -= gains[TOTAL_OFF_CPU];
-    lay_out_gains(build, track, gains, to, thread->name);
+
+    const uint64_t queued = stop->queued && to == stop->time ? least(to, gains[TOTAL_GVL_WAIT]) : 0;
+    gains[TOTAL_GVL_WAIT] -= queued;
+    lay_out_gains(build, track, gains, to - queued, thread->name);
+    add_piece(build, track, (struct piece){
+        .from = to - queued, .to = to, .name = thread->name, .activity = ACTIVITY_GVL_WAIT, .summarised = true,
+    });
     for (int i = 0; i < 2; i++) {
         if (!stop->known[i].thread) stop->known[i].name = thread->name;
         add_piece(build, track, stop->known[i]);
@@ -172,6 +180,7 @@ lay_out_last(struct build *build, struct stop *stop)
         }
         piece->to = least(piece->to, start);
     }
+    stop->queued = exact.piece.activity == ACTIVITY_GVL_WAIT;
     stop->time = start;
     stop->fiber = thread->first_fiber;
     lay_out(build, stop, sums);
@@ -183,7 +192,8 @@ reach(struct build *build, struct stop *stop)
 {
     const uint64_t start = build->dump->start_ns;
 
-    begin_spans(build, stop->thread, least(stop->time, start));
+    /* A span that begins at this very moment comes after the wait that ends here. */
+    begin_spans(build, stop->thread, least(minus(stop->time, 1), start));
     if (stop->time > start) {
         lay_out_last(build, stop);
     }

@@ -60,6 +60,12 @@ struct interval_cursor {
 };
 
 static bool
+goes_on(const struct piece *interval, const struct piece *next)
+{
+    return is_running(interval) && is_running(next) && (next->continues || (interval->summarised && next->summarised));
+}
+
+static bool
 next_interval(struct interval_cursor *cursor, uint64_t from)
 {
     const struct piece *next = &cursor->pieces.piece;
@@ -67,7 +73,7 @@ next_interval(struct interval_cursor *cursor, uint64_t from)
 
     while (cursor->more) {
         *interval = *next;
-        while ((cursor->more = track_next(&cursor->pieces)) && next->continues && is_running(interval)) interval->to = next->to;
+        while ((cursor->more = track_next(&cursor->pieces)) && goes_on(interval, next)) interval->to = next->to;
         interval->from = most(interval->from, from);
         if (interval->activity != ACTIVITY_NONE && interval->to > interval->from) return true;
     }

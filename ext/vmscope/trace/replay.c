@@ -279,7 +279,7 @@ replay(struct build *build, const struct entry *entry)
 }
 
 static void
-begin_thread(struct build *build, uint32_t number, bool has_rivals)
+begin_thread(struct build *build, uint32_t number, bool contended)
 {
     const struct thread *known = dump_thread(build->dump, number);
     struct thread_build *thread = build_thread(build, number);
@@ -296,7 +296,7 @@ begin_thread(struct build *build, uint32_t number, bool has_rivals)
     thread->left_name = thread->name;
 
     if (known->state == STATE_SUSPENDED) block(build, thread, start, known->reason, known->first_wait);
-    if (known->state == STATE_READY) shift(build, thread, start, has_rivals ? ACTIVITY_GVL_WAIT : ACTIVITY_CPU);
+    if (known->state == STATE_READY) shift(build, thread, start, contended ? ACTIVITY_GVL_WAIT : ACTIVITY_CPU);
     if (known->state == STATE_RUNNING) shift(build, thread, start, ACTIVITY_CPU);
 }
 
@@ -310,7 +310,8 @@ begin_ractor(struct build *build, struct range members)
         const enum thread_state state = dump_thread(build->dump, threads[i])->state;
         wanting += state == STATE_READY || state == STATE_RUNNING;
     }
-    for (uint32_t i = members.begin; i < members.end; i++) begin_thread(build, threads[i], wanting > 1);
+    /* In format 2 a thread that finds the GVL free resumes at the same moment, so one that is ready is waiting. */
+    for (uint32_t i = members.begin; i < members.end; i++) begin_thread(build, threads[i], wanting > 1 || build->dump->version > 1);
 }
 
 void

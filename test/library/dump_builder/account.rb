@@ -9,14 +9,14 @@ class DumpBuilder
     attr_reader :id, :state, :fibers
     attr_accessor :wait, :pause, :in_history
 
-    def initialize(thread, time, contended)
+    def initialize(thread, time)
       @id = thread.id
       @sums = Hash.new(0)
       @written = Hash.new(0)
       @fibers = []
       @since = time
       @state = thread.state
-      @activity = { running: :running, ready: contended ? :gvl_wait : :running }[@state]
+      @activity = { running: :running, ready: :gvl_wait }[@state]
       suspend(time, thread.reason, 0, 0) if @state == :suspended
       @wait = Wait.new(nil, 0, 0, time, time) if @activity == :gvl_wait
     end

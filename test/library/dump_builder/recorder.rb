@@ -17,7 +17,7 @@ class DumpBuilder
       builder.options => { start_ns:, events_from:, history_from:, dropped_events: }
       @logs = { events: Log.new(rows, start_ns, events_from, dropped_events),
                 history: Log.new(rows, start_ns, history_from), present: Log.new(rows, builder.end_ns) }
-      @accounts = accounts(builder.threads, start_ns)
+      @accounts = builder.threads.transform_values { Account.new(_1, start_ns) }
       @spans = {}
       @skipped = 0
       builder.each_step { |time, kind, thread, *details| send(kind, @time = time, @accounts.fetch(thread), *details) }
@@ -25,11 +25,6 @@ class DumpBuilder
     end
 
     private
-
-    def accounts(threads, time)
-      rivals = threads.values.select { %i[ready running].include?(_1.state) }.map(&:ractor).tally
-      threads.transform_values { Account.new(_1, time, rivals.fetch(_1.ractor, 0) > 1) }
-    end
 
     def event(kind, account, fields = {}) = logs[:events].add(@time, kind, account.id, fields)
     def identity(account) = @builder.threads.fetch(account.id).to_h.slice(:name, :ractor).merge(reason: account.reason)

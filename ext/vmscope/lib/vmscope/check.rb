@@ -4,8 +4,9 @@ require "vmscope"
 require "vmscope/output/notation"
 
 module VMScope
-  # Validates a dump against the guarantees of the VM's events, in one pass. After a violation each
-  # rule goes on from the event as it stands, so that one fault gives few errors.
+  # Validates a dump against the guarantees of the VM's events and of the recorder. It reads the raw entries,
+  # and never the trace. After a violation each rule goes on from the entry as it stands, so that one fault
+  # gives few errors.
   class Check
     require "vmscope/check/rule"
     require "vmscope/check/states"
@@ -13,36 +14,60 @@ module VMScope
     require "vmscope/check/pauses"
     require "vmscope/check/fibers"
     require "vmscope/check/spans"
-    private_constant :Rule, :States, :Causes, :Pauses, :Fibers, :Spans
+    require "vmscope/check/samples"
+    require "vmscope/check/waits"
+    require "vmscope/check/history"
+    private_constant :Rule, :States, :Causes, :Pauses, :Fibers, :Spans, :Samples, :Waits, :History
 
     # A line for each violation, in order of time.
     attr_reader :errors
 
     def initialize(dump)
       @dump = dump
-      @errors = []
+      @violations = []
       @time = dump.start_ns
-      @states = States.new(dump) { |thread_id, message| complain(thread_id, message) }
-      rules = [Causes, Pauses, Fibers, Spans].map do |rule|
-        rule.new(dump, @states) { |thread_id, message| complain(thread_id, message) }
-      end
-      # States comes last, so that the others see the state before each event.
-      @rules = [*rules, @states]
-      dump.each_event { |time, kind, thread_id, first, second| check(time, kind, thread_id, first, second) }
-      @errors.freeze
+      check_events
+      check_entries
+      check_history
+      @errors = @violations.sort_by.with_index { |(time, _), index| [time, index] }.map(&:last).freeze
     end
 
     private
 
-    def check(time, kind, thread_id, first, second)
-      @time = time
-      @rules.each { |rule| rule.check(kind, thread_id, first, second) }
+    # States comes last, so that the others see the state before each event.
+    def check_events
+      states = States.new(@dump) { |thread_id, message| complain(thread_id, message) }
+      rules = [*[Causes, Pauses, Fibers, Spans].map { |rule| start(rule, states) }, states]
+      @dump.each_event do |time, kind, thread_id, first, second|
+        @time = time
+        rules.each { |rule| rule.check(kind, thread_id, first, second) }
+      end
     end
 
+    # What format 2 has among the events. The states were checked before.
+    def check_entries
+      states = States.new(@dump) { nil }
+      rules = [start(Samples, states), start(Waits, states)]
+      @dump.each_entry(:events) do |time, kind, thread_id, fields|
+        @time = time
+        rules.each { |rule| rule.check(kind, thread_id, fields) }
+        states.check(kind, thread_id, nil, nil)
+      end
+    end
+
+    def check_history
+      history = History.new(@dump) { |thread_id, message| complain(thread_id, message) }
+      %i[history present].each do |log|
+        @dump.each_entry(log) { |time, kind, thread_id, fields| history.check(log, @time = time, kind, thread_id, fields) }
+      end
+    end
+
+    def start(rule, states) = rule.new(@dump, states) { |thread_id, message| complain(thread_id, message) }
+
     def complain(thread_id, message)
-      thread = Output::Notation.thread({ id: thread_id, name: @dump.threads.fetch(thread_id).name })
+      thread = Output::Notation.thread({ id: thread_id, name: @dump.threads[thread_id]&.name })
       seconds = format("%.9f", Rational(@time - @dump.start_ns, 1_000_000_000))
-      @errors << "#{seconds} s, #{thread}: #{message}"
+      @violations << [@time, "#{seconds} s, #{thread}: #{message}"]
     end
   end
 end

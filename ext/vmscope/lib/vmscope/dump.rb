@@ -25,7 +25,7 @@ module VMScope
     private_constant :LOGS, :Container, :Reader, :Stacks
 
     attr_reader :version, :pid, :command, :script, :ruby, :started_at, :start_ns, :end_ns, :history_start_ns,
-                :event_count, :dropped_events, :settings, :threads
+                :recording_start_ns, :event_count, :dropped_events, :settings, :threads
 
     def self.load(path)
       new(Reader.read(*Container.read(path)))
@@ -92,9 +92,10 @@ module VMScope
     private
 
     def read_times(properties)
-      @start_ns, @end_ns, history_from_ns = properties.fetch_values(:start_ns, :end_ns, :history_from_ns)
+      @start_ns, @end_ns, @recording_start_ns, history_from_ns =
+        properties.fetch_values(:start_ns, :end_ns, :started_ns, :history_from_ns)
       @history_start_ns = dropped_events.zero? ? start_ns : [history_from_ns, start_ns].min
-      @started_at = Time.at(0, properties.fetch(:epoch_ns) + start_ns - properties.fetch(:started_ns), :nanosecond)
+      @started_at = Time.at(0, properties.fetch(:epoch_ns) + start_ns - recording_start_ns, :nanosecond)
     end
 
     def listed_threads

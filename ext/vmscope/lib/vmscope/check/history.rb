@@ -1,0 +1,53 @@
+# frozen_string_literal: true
+
+module VMScope
+  class Check
+    # The history and the present account for no more time than has passed, and tell of each span once.
+    # An entry can be written late, so the time between two entries proves nothing.
+    class History
+      TIMES = %i[running gc gvl_wait].freeze
+
+      def initialize(dump, &complain)
+        @start = dump.recording_start_ns
+        @complain = complain
+        @sums = Hash.new(0)
+        @spans = Set.new
+      end
+
+      def check(log, time, kind, thread_id, fields)
+        if log == :history && kind != :totals && @totals_of != thread_id
+          @complain.call(thread_id, "#{kind} in the history with no totals before it")
+        end
+        @totals_of = (thread_id if kind == :totals)
+        case kind
+        when :totals then totals(time, thread_id, fields)
+        when :span then span(time, thread_id, fields)
+        when :wait then within_recording(time, thread_id, "a wait takes", fields[:blocked] + fields[:queued])
+        when :pause then within_recording(time, thread_id, "a pause takes", fields[:length])
+        end
+      end
+
+      private
+
+      def sum(fields) = fields.fetch_values(*TIMES).sum + fields[:blocked].sum(&:last)
+
+      def totals(time, thread_id, fields)
+        fits = within_recording(time, thread_id, "its totals add up to", @sums[thread_id] += sum(fields))
+        @sums[thread_id] = 0 unless fits
+      end
+
+      def span(time, thread_id, fields)
+        id, length = fields.fetch_values(:span, :length)
+        @complain.call(thread_id, "span #{id} is in the history twice") unless @spans.add?(id)
+        @complain.call(thread_id, "span #{id} takes #{length} ns, but its totals are #{sum(fields)}") if sum(fields) > length
+        within_recording(time, thread_id, "span #{id} takes", length)
+      end
+
+      def within_recording(time, thread_id, subject, nanoseconds)
+        fits = nanoseconds <= time - @start
+        @complain.call(thread_id, "#{subject} #{nanoseconds} ns, of the #{time - @start} recorded so far") unless fits
+        fits
+      end
+    end
+  end
+end
