@@ -4,7 +4,7 @@ tool := patches/tool
 
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: build stock install dist test test-all test-spec btest test-clients stress bench apply export status \
+.PHONY: build stock install dist test test-all test-spec btest test-clients stress fuzz bench apply export status \
   rebase upstream check-patches check-each check-debug check-asan check-upstream check-submodule check-chroot \
   check-install check-dist check-gc picture check-balance check-probes lint help
 
@@ -38,6 +38,9 @@ bench: build stock ## Measure ours beside stock and the peers [ROWS= MEASURE=]
 
 stress: build ## Run seeded random workloads through the validators [DURATION= SEED=]
 	@$(tool)/stress
+
+fuzz: build ## Give seeded, damaged dumps to the reader under AddressSanitizer and UBSan [DURATION= SEED=]
+	@$(tool)/fuzz
 
 apply: ## Turn the patches into commits in the work tree; never discards work
 	@$(tool)/apply

@@ -76,6 +76,14 @@ class Format2Test < Minitest::Test
     assert_nil dump.location(2)
   end
 
+  def test_an_entry_has_its_fields_by_name
+    dump = DumpBuilder.load { |b| b.event(5, :span_begin, b.thread(1, state: :running), b.span("caf\xff"), 3) }
+
+    assert_equal [[5, :span_begin, 1, { span: 1, lead_in: 3, name: "caf\uFFFD" }]], dump.each_entry(:events).to_a
+    assert_equal([:totals], dump.each_entry(:present, :totals).map { |_, kind| kind })
+    assert_raises(ArgumentError) { dump.each_entry(:future) }
+  end
+
   def test_a_withdrawn_span_is_hidden
     dump = DumpBuilder.load do |b|
       b.thread 1, state: :running

@@ -47,9 +47,12 @@ reader_reason(VALUE self, uint64_t reason)
 VALUE
 text_string(struct text text)
 {
-    const VALUE raw = rb_utf8_str_new((const char *)text.at, text.size), scrubbed = rb_str_scrub(raw, Qnil);
+    const VALUE raw = rb_utf8_str_new((const char *)text.at, text.size);
 
-    return rb_obj_freeze(NIL_P(scrubbed) ? raw : scrubbed);
+    if (rb_enc_str_coderange(raw) != RUBY_ENC_CODERANGE_BROKEN) return rb_obj_freeze(raw);
+
+    /* rb_str_scrub would use the block of the method that is running. */
+    return rb_obj_freeze(rb_funcall(raw, rb_intern("scrub"), 0));
 }
 
 static VALUE

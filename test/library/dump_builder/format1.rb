@@ -12,10 +12,12 @@ class DumpBuilder
       builder.each_step { |time, kind, thread, first, second| add(time, kind, thread, first, second) if KINDS[kind] }
     end
 
-    def body
+    def body = sections.map { [_1.bytesize, _1].pack("L<a*") }.join
+
+    def sections
       tables = [threads, frames, spans, @deltas, @heads, @values].map { _1.flatten.pack("L<*") }
       [*process, @strings.keys.map(&:bytesize).pack("L<*"), @strings.keys.join, *tables,
-       @long_deltas.pack("Q<*"), @long_details.pack("Q<*")].map { [_1.bytesize, _1].pack("L<a*") }.join
+       @long_deltas.pack("Q<*"), @long_details.pack("Q<*")]
     end
 
     private

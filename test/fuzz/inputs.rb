@@ -1,0 +1,90 @@
+# frozen_string_literal: true
+
+require_relative "../library/traffic"
+
+# Makes the bodies of dumps to fuzz with: our builder's own with damage, and ones that are well formed but make no sense.
+# Most damage is inside a section whose size is then put right, so that it gets past the outer checks.
+class FuzzInputs
+  EDGES = [0, 1, 2, 127, 128, 1025, 1_000_000, (1 << 32) - 1, 1 << 32, (1 << 63) - 1, 1 << 63, (1 << 64) - 1].freeze
+  ROWS = DumpBuilder::Log::ROWS.map { _1.split.map(&:to_sym) }.freeze
+
+  def initialize(seed)
+    @random = Random.new(seed)
+  end
+
+  # Returns a format's version and a body.
+  def next
+    return [2, nonsense.format.body] if chance(3)
+
+    @original = original if !@original || chance(200)
+    version, sections = @original
+    sections = sections.dup
+    (1 + rand(4)).times { rand(sections.size).then { sections[_1] = damaged(sections[_1]) } }
+    body = version == 1 ? sections.map { [_1.bytesize, _1].pack("L<a*") }.join : DumpBuilder::Format2.pack(sections)
+    [version, chance(20) ? damaged(body) : body]
+  end
+
+  private
+
+  def rand(...) = @random.rand(...)
+  def chance(one_in) = rand(one_in).zero?
+  def any(list) = list.sample(random: @random)
+
+  def original
+    builder = Traffic.builder(events: 10 + rand(400), seed: rand(1000), threads: 1 + rand(5), version: 1 + rand(2))
+    return [1, builder.format.sections] if builder.options[:version] == 1
+
+    drop_some(builder)
+    [2, builder.format.sections.flat_map { |name, contents| [name.to_s, contents] }]
+  end
+
+  def drop_some(builder)
+    %i[events_from history_from].each do |option|
+      builder.options[option] = rand(builder.options[:start_ns]..builder.end_ns) unless chance(3)
+    end
+  end
+
+  def damaged(bytes)
+    at, from = Array.new(2) { rand(bytes.bytesize + 1) }
+    size = any([1, 1, 1, 1, 4, 4, rand(40)])
+    patch = case rand(7)
+            when 0 then ""
+            when 1 then DumpBuilder::Bytes.number(any(EDGES))
+            when 2 then bytes.byteslice(from, size) * (1 + rand(3))
+            when 3 then @random.bytes(size)
+            else bytes.byteslice(at, size).bytes.map { _1 ^ (1 << rand(7)) }.pack("C*")
+            end
+    bytes.b.tap { _1[at, size] = patch.b }
+  end
+
+  def nonsense
+    time = any([0, 0, 1 << 62, (1 << 64) - (1 << 40)])
+    builder = DumpBuilder.new(start_ns: time, least_span: rand(50))
+    4.times { builder.thread(_1 + 1, ractor: rand(2), state: any(DumpBuilder::STATES)) }
+    3.times { builder.location(*Array.new(rand(4)) { any([[nil, nil, "c"], 5, ["a.rb", rand(3), "a"]]) }) }
+    rand(200).times { add_entry(builder, time += any([0, 0, 1, rand(100), rand(3_000_000)])) }
+    builder.tap { drop_some(_1) }
+  end
+
+  def add_entry(builder, time)
+    kind, *words = any(ROWS)
+    thread = 1 + rand(4)
+    log = %i[totals span].include?(kind) || chance(4) ? :history : :events
+    builder.entry(time, log, :totals, thread, **fields(ROWS.assoc(:totals).drop(1))) if log == :history && !chance(9)
+    builder.entry(time, log, kind, thread, **fields(words))
+  end
+
+  def fields(words)
+    words.to_h do |word|
+      case word
+      when :"name:text" then [:name, any(["", "a", "b", "\xff"])]
+      when :"blocked:list" then [:blocked, Array.new(rand(3)) { [rand(13), number] }.to_h]
+      when :reason, :state, :waker, :stack, :fiber then [word, rand(5)]
+      when :withdrawn then [word, chance(9)]
+      else [word, number]
+      end
+    end
+  end
+
+  def number = any([0, rand(8), rand(8), rand(300), rand(9_000_000), any(EDGES)])
+end
