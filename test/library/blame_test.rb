@@ -39,7 +39,8 @@ class BlameTest < ReportCase
 
   def test_evaluated_code_and_vmscopes_own_are_passed_over
     assert_named "app/shop.rb:7 in Shop#m7", ["(eval at /srv/app/shop.rb:7)", 1, "f"], c("Kernel#eval"), app(7)
-    assert_named "app/shop.rb:7 in Shop#m7", ["/opt/ruby/3.4.0/vmscope/timeline.rb", 4, "VMScope::Timeline.dump"], app(7)
+    assert_named "app/shop.rb:7 in Shop#m7", ["/opt/ruby/3.4.0/vmscope/timeline.rb", 4, "VMScope::Timeline.dump"],
+                 app(7)
   end
 
   def test_with_no_frame_of_the_applications_the_gem_at_work_is_named

@@ -10,7 +10,8 @@ class CallTreeTest < ReportCase
       s.span("a") do
         s.run(200, c("Array#sort"), app(2), app(1), *server)
         s.run(5, app(4), app(1), *server)
-        s.wait(95, :io, c("IO#wait"), gem_frame("ar", "Adapter#run"), gem_frame("ar", "Base.find"), app(3), app(1), *server)
+        s.wait(95, :io, c("IO#wait"), gem_frame("ar", "Adapter#run"), gem_frame("ar", "Base.find"), app(3), app(1),
+               *server)
       end
     end
 
@@ -29,7 +30,9 @@ class CallTreeTest < ReportCase
     report = story(tree: true) { |s| s.span("a") { s.run(50, app(3), *[app(2)] * 511, 700, *[app(2)] * 511, app(1)) } }
 
     assert_equal([[0, "application", 1], [1, "application", 2], [2, "gap", 700], [3, "application", 2],
-                  [4, "application", 3]], span_named(report, "a")[:call_tree].map { _1.values_at(:depth, :kind, :line) })
+                  [4, "application", 3]], span_named(report, "a")[:call_tree].map do
+                                            _1.values_at(:depth, :kind, :line)
+                                          end)
     assert_includes report.to_s, "700 frames left out of a deep stack"
   end
 

@@ -79,7 +79,7 @@ class CommandTest < CommandCase
   end
 
   def test_check_fails_on_a_violation
-    DumpBuilder.write(path("bad.dump")) { _1.event(1, :resumed, 1) }
+    DumpBuilder.write(path("bad.dump"), version: 1) { _1.event(1, :resumed, 1) }
     output, _, status = vmscope("check", "bad.dump")
 
     assert_equal "OK: 22 events, 2 threads, 0 violations\n", output_of("check", "a.dump")

@@ -79,18 +79,20 @@ class EvidenceTest < ReportCase
 
     assert_match(/No line stands out \(40 samples\)\.\z/, spread.findings[0])
     assert_includes spread.to_s, "running Ruby code, spread over many lines (40 samples)"
-    assert_match(%r{It was running on several lines of Shop#loop in app/shop.rb \(100%, 40 samples\)}, method.findings[0])
+    assert_match(%r{It was running on several lines of Shop#loop in app/shop.rb \(100%, 40 samples\)},
+                 method.findings[0])
     assert_equal [["a", "cpu", nil]], verdicts(method)
   end
 
   def test_one_long_wait_is_evidence
-    assert_equal ['"a" took 100 ms, 90% of it waiting for I/O. The wait was at app/shop.rb:3 in Shop#m3 (100%, 1 wait).'],
+    assert_equal ['"a" took 100 ms, 90% of it waiting for I/O. ' \
+                  "The wait was at app/shop.rb:3 in Shop#m3 (100%, 1 wait)."],
                  in_span { |s| [s.run(10, app(1)), s.wait(90, :io, app(3))] }.findings
   end
 
   def test_short_waits_are_shared_out_by_their_samples
     report = in_span do |s|
-      200.times { (_1 % 10).zero? ? s.wait(0.5, :io, app(_1 < 150 ? 3 : 4), weight: 5) : s.wait(0.5, :io) }
+      (([3] * 15) + ([4] * 5)).each { |line| [s.wait(0.5, :io, app(line), weight: 5), 9.times { s.wait(0.5, :io) }] }
       s.wait(10, :io, app(4))
     end
 

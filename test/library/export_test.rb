@@ -33,7 +33,7 @@ class ExportTest < Minitest::Test
   def test_samples_are_marks_with_their_lines
     marks = events(SmallServer.builder).select { _1["ph"] == "i" }
 
-    assert_equal 105_000.step(400_000, 5000).to_a, marks.map { _1["ts"] }
+    assert_equal(105_000.step(400_000, 5000).to_a, marks.map { _1["ts"] })
     assert_equal [{ "at" => "/srv/app.rb:7 in total", "samples" => 1 }], marks.map { _1["args"] }.uniq
   end
 

@@ -75,10 +75,12 @@ class FindingsTest < ReportCase
       s.wait(nil, :queue, c("Thread::Queue#pop"), app(2))
     end
 
-    assert_equal ['"a": the slowest of 2 took 2.99 s, 100% of it waiting for a Queue. The wait was at app/shop.rb:2 in ' \
-                  "Shop#m2, inside Thread::Queue#pop (100%, 1 wait). It was still waiting when the dump was taken."],
+    assert_equal ['"a": the slowest of 2 took 2.99 s, 100% of it waiting for a Queue. The wait was at ' \
+                  "app/shop.rb:2 in Shop#m2, inside Thread::Queue#pop (100%, 1 wait). " \
+                  "It was still waiting when the dump was taken."],
                  report.findings
-    assert_includes report.to_s, "still waiting for a Queue at app/shop.rb:2 in Shop#m2, inside Thread::Queue#pop after 2.99 s"
+    assert_includes report.to_s,
+                    "still waiting for a Queue at app/shop.rb:2 in Shop#m2, inside Thread::Queue#pop after 2.99 s"
   end
 
   def test_a_span_whose_start_was_dropped_has_its_true_length_and_line
@@ -105,7 +107,8 @@ class FindingsTest < ReportCase
                   "The wait was at app/shop.rb:2 in Shop#m2 (100%, 1 wait).",
                   "In 1.00 s, threads spent 400 ms running Ruby code. Of that time, 100% was in thread 1. " \
                   "It was running at app/shop.rb:1 in Shop#m1 (100%, 80 samples)."], report.findings
-    assert_match(%r{^Hottest lines\n.*400 ms on the CPU \(80 samples\)\.\n.*\n +400 ms +100% +80 +app/shop.rb:1 }, report.to_s)
+    assert_match(%r{^Hottest lines\n.*400 ms on the CPU, with 80 samples\.\n.*\n +400 ms +100% +80 +app/shop.rb:1 },
+                 report.to_s)
   end
 
   def test_an_idle_server_has_no_findings

@@ -40,7 +40,8 @@ class ReportCase < Minitest::Test
     # With a +weight+, it is a sample of the short waits. With no +length+, it never ends.
     def wait(length, reason, *frames, weight: nil)
       location = frames.any? ? @builder.location(*frames) : 0
-      weight ? @builder.sampled_wait(@now, @thread, reason, location, weight: weight * MS) : event(:suspended, reason, location)
+      @builder.sampled_wait(@now, @thread, reason, location, weight: weight * MS) if weight
+      event(:suspended, reason, location) unless weight
       return unless length
 
       @now += (length * MS).to_i

@@ -173,7 +173,8 @@ class ReportTest < ReportCase
 
     assert_equal [200, 2 * MS, 3 * MS, 3 * MS, 150 * MS],
                  report.to_h[:span_names][0].values_at(:count, :p50_ns, :p90_ns, :p99_ns, :max_ns)
-    assert_equal ['"GET /cart": the slowest of 200 took 150 ms, 100% of it waiting for a Mutex. Line unknown.'], report.findings
+    assert_equal ['"GET /cart": the slowest of 200 took 150 ms, 100% of it waiting for a Mutex. Line unknown.'],
+                 report.findings
   end
 
   def test_many_spans_that_share_a_line_are_blamed_by_that_line

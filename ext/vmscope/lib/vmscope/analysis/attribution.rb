@@ -28,10 +28,9 @@ module VMScope
         @where = where
         rows = breakdown.rows(by: %i[site sampled], where:, sites: sites.by_stack)
         @ns = rows.sum(&:ns)
-        rows = rows.select { |row| row.site&.zero? } if UNPLACED.include?(where[:cause])
+        rows = [] if UNPLACED.include?(where[:cause])
         @pool = Pool.new(rows)
-        @lines = rows.reject { |row| row.site&.zero? }.group_by { |row| sites[row.site || 0].line }
-                     .values.map { |own| line(own) }.select { |line| line.ns.positive? }.sort_by { |line| -line.ns }
+        @lines = by_line(rows).map { |own| line(own) }.select { |line| line.ns.positive? }.sort_by { |line| -line.ns }
       end
 
       def gc? = @where[:cause] == :gc
@@ -63,12 +62,18 @@ module VMScope
 
       private
 
+      def by_line(rows) = rows.reject { |row| row.site&.zero? }.group_by { |row| @sites[row.site || 0].line }.values
+
       def line(rows)
-        sites = Hash.new(0)
-        rows.each { |row| sites[row.site] += row.sampled ? @pool.share(row.weight) : row.ns }
         exact = rows.reject(&:sampled)
-        Line.new(sites.values.sum, exact.sum(&:ns), rows.sum(&:ticks), exact.sum(&:count),
-                 sites.size == 1 ? sites : sites.sort_by { |_, time| -time }.to_h)
+        sites = by_site(rows)
+        Line.new(sites.values.sum, exact.sum(&:ns), rows.sum(&:ticks), exact.sum(&:count), sites)
+      end
+
+      def by_site(rows)
+        sites = Hash.new(0)
+        rows.each { |row| sites[row.site] += @pool.time(row) }
+        sites.size == 1 ? sites : sites.sort_by { |_, time| -time }.to_h
       end
 
       def location(line)

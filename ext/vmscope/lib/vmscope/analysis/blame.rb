@@ -18,18 +18,12 @@ module VMScope
       # The position of the application's innermost frame that does more than pass work on, or nil.
       def application(stack)
         borrowed = @borrowed.clear
-        index = 0
-        while index < stack.size
-          entry = @frames[stack[index]]
-          if entry.application
-            index = lender(stack, index, borrowed) || past_middleware(stack, index) || past_launch(stack, index) ||
-                    (return index)
-          else
-            return if entry.call && entry.method_name == RACK
+        index = next_application(stack, 0, borrowed)
+        while index
+          further = lender(stack, index, borrowed) || past_middleware(stack, index) || past_launch(stack, index)
+          return index unless further
 
-            note_block(entry, borrowed) if entry.library
-            index += 1
-          end
+          index = next_application(stack, further, borrowed)
         end
       end
 
@@ -49,19 +43,36 @@ module VMScope
       # For a stack with no frame of the application's: where the library that was at work was entered.
       # A Rack handler is such a place, as all that is outside it only passes the request on.
       def library(stack)
-        found = gem = nil
-        stack.each_with_index do |number, index|
-          entry = @frames[number]
-          next unless (own = entry.source.gem)
-          break unless own == (gem ||= own)
-
-          found = index if found.nil? || (entry.useful && !entry.block)
-          break if entry.call
-        end
-        found
+        start = stack.index { |number| @frames[number].source.gem } or return
+        within_gem(stack, start).reverse.find { |at| @frames[stack[at]].then { _1.useful && !_1.block } } || start
       end
 
       private
+
+      # The positions of the frames from +start+ outwards, for as long as no other gem comes between.
+      def within_gem(stack, start)
+        gem = @frames[stack[start]].source.gem
+        (start...stack.size).each_with_object([]) do |index, found|
+          entry = @frames[stack[index]]
+          next unless entry.source.gem
+          return found unless entry.source.gem == gem
+
+          found << index
+          return found if entry.call
+        end
+      end
+
+      # What lies outside the Rack middleware is the server's.
+      def next_application(stack, index, borrowed)
+        while index < stack.size
+          entry = @frames[stack[index]]
+          return index if entry.application
+          return if entry.call && entry.method_name == RACK
+
+          note_block(entry, borrowed) if entry.library
+          index += 1
+        end
+      end
 
       # Keeps in +borrowed+ the homes of the library's blocks whose method has yet to be seen.
       def note_block(entry, borrowed)
@@ -72,7 +83,8 @@ module VMScope
         end
       end
 
-      # An around_action yields to a block that the library lent it. That block works for the method it is written in.
+      # The position of the method in which a borrowed block is written. An around_action yields to such a block,
+      # which works for that method.
       def lender(stack, index, borrowed)
         return if borrowed.empty?
 
@@ -87,7 +99,7 @@ module VMScope
         entry = @frames[stack[index]]
         return unless entry.call && index.positive? && @frames[stack[index - 1]].call
 
-        home = (index...stack.size).find { |at| @frames[stack[at]].then { _1.home == entry.home && !_1.block } }
+        home = lender(stack, index - 1, [entry.home])
         home + 1 if home && in_chain?(stack.drop(home + 1))
       end
 
@@ -107,11 +119,13 @@ module VMScope
         entry = @frames[stack[index]]
         return unless entry.top_level?
         return index + 1 if entry.frame.line.zero?
-        return unless index.positive?
 
-        callee = @frames[stack[index - 1]]
-        starts = callee.library && STARTS.match?(callee.method_name)
-        index + 1 if starts || (LAUNCHER.match?(entry.frame.path) && LOADS.match?(callee.method_name))
+        index + 1 if index.positive? && launch?(entry, @frames[stack[index - 1]])
+      end
+
+      def launch?(entry, callee)
+        (callee.library && STARTS.match?(callee.method_name)) ||
+          (LAUNCHER.match?(entry.frame.path) && LOADS.match?(callee.method_name))
       end
     end
   end

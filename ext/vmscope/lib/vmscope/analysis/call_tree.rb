@@ -37,7 +37,7 @@ module VMScope
 
       def add_all(rows)
         pool = Pool.new(rows)
-        rows.each { |row| add(row, row.sampled ? pool.share(row.weight) : row.ns) }
+        rows.each { |row| add(row, pool.time(row)) }
       end
 
       def add(row, time)
@@ -62,16 +62,23 @@ module VMScope
       # The entry of each node from the root down, with the number of frames that it stands for.
       def path(stack)
         entries = @trace.stack(stack).reverse.map { |number| @frames[number] }
-        runs = entries.chunk_while { |outer, inner| folds?(outer) && folds?(inner) }
+        without_recursion(entries.chunk_while { |outer, inner| folds?(outer) && folds?(inner) }.map { fold(_1) })
+      end
+
+      def fold(run)
+        entry = run.find { _1.useful && _1.library } || run.find(&:useful) || run.fetch(0)
+        [entry, entry.gap? ? entry.frame.line : run.size]
+      end
+
+      def without_recursion(steps)
         seen = {} #: Hash[Integer, Integer]
-        runs.each_with_object([]) do |run, path|
-          entry = run.find { _1.useful && _1.library } || run.find(&:useful) || run.fetch(0)
+        steps.each_with_object([]) do |(entry, folded), path|
           seen.clear if entry.gap?
           at = seen[entry.number] if entry.application
           next path.pop(path.size - at - 1) if at && path.dig(at, 0) == entry
 
           seen[entry.number] = path.size
-          path << [entry, entry.gap? ? entry.frame.line : run.size]
+          path << [entry, folded]
         end
       end
 

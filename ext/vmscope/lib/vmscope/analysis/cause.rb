@@ -29,7 +29,7 @@ module VMScope
 
       def same_kind?(other) = @state == other.state && @reason == other.reason
 
-      # What one span loses to it. A collecting thread is as often off the CPU as a running one, though that is not measured.
+      # What one span loses to it. A collecting thread is taken to be off the CPU as often as a running one.
       def mean
         totals = @subject.totals
         stretch = totals.running_ns.zero? ? 0 : totals.gc_ns * totals.off_cpu_ns / totals.running_ns

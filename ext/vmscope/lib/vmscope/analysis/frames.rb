@@ -8,7 +8,8 @@ module VMScope
       TOP_LEVEL = ["<main>", "<top (required)>"].freeze
       # Methods that only pass a call on, and so say nothing about the work.
       PLUMBING = /(?:\A|[#.])(?:send|__send__|public_send|method_missing|(?:instance|class|module)_(?:exec|eval)|eval|
-                  tap|then|loop|catch|synchronize|handle_interrupt|bind_call)\z|\A(?:Class\#new|(?:Proc|Method)\#call)\z/x
+                  tap|then|loop|catch|synchronize|handle_interrupt|bind_call)\z|
+                  \A(?:Class\#new|(?:Proc|Method)\#call)\z/x
       CALL = /(?:\A|\#)call\z/
 
       # One frame. +home+ is equal for a method's frames and for those of the blocks that are written in it.

@@ -18,8 +18,12 @@ module VMScope
         @covered = shortfall_is_noise? ? @ns : @weight
       end
 
-      # The time that samples of this weight stand for.
-      def share(weight) = @weight.zero? ? 0 : weight * @covered / @weight
+      # The time that a row stands for.
+      def time(row)
+        return row.ns unless row.sampled
+
+        @weight.zero? ? 0 : row.weight * @covered / @weight
+      end
 
       private
 

@@ -18,14 +18,10 @@ module VMScope
         @length = trace.end_ns - trace.from_ns
       end
 
-      # What the findings about spans leave untold. A span whose line none of those names is too quick to be blamed.
+      # What the findings about spans leave untold.
       def beside(told)
         found = causes(:threads, @program).select { |cause| contention?(cause) }.map { |cause| finding(cause) }
-        found.reject { |finding| told.any? { |other| repeats?(finding, other) } }.map do |finding|
-          next finding if finding.by_span.nil? || told.any? { |other| other.line && other.line == finding.line }
-
-          Finding.new(@trace, @sites, finding.cause, blameless: true)
-        end
+        found.reject { |finding| told.any? { |other| repeats?(finding, other) } }.map { |finding| fair(finding, told) }
       end
 
       # For a program that has no span. Symptoms come last.
@@ -39,6 +35,13 @@ module VMScope
       private
 
       def finding(cause) = Finding.new(@trace, @sites, cause)
+
+      # A span whose line no other finding names is too quick to be blamed.
+      def fair(finding, told)
+        return finding if finding.by_span.nil? || told.filter_map(&:line).include?(finding.line)
+
+        Finding.new(@trace, @sites, finding.cause, blameless: true)
+      end
 
       def contention?(cause)
         cause.state == :gc || cause.reason == :mutex || (cause.state == :gvl_wait && cause.reason != :unknown)

@@ -34,13 +34,18 @@ module VMScope
         return Source.new(:ruby, path, nil) if path.empty? || path.start_with?("<internal:")
         return Source.new(:eval, path, nil) if EVAL.match?(path)
 
-        whole = absolute(path)
-        within = @root&.then { |root| whole.delete_prefix(root) if whole.start_with?(root) }
+        file(absolute(path))
+      end
+
+      def file(whole)
+        within = within_root(whole)
         short = in_library(whole, within)
         return Source.new(:vmscope, short || whole, "vmscope") if OWN.match?(short || whole)
 
         short ? Source.new(:library, short, gem_of(short)) : Source.new(:application, within || whole, nil)
       end
+
+      def within_root(whole) = @root&.then { |root| whole.delete_prefix(root) if whole.start_with?(root) }
 
       # "-e" and "-" are not files.
       def absolute(path)
@@ -63,7 +68,8 @@ module VMScope
 
       # A gem from git may hold several, as Rails does: rails-0123abc/activerecord/lib/.
       def gem_of(short)
-        short[%r{\A[^/]+-\h{7,}/(?:gems/)?([^/]+)/lib/}, 1] || short[%r{\A[^/]*}].to_s.delete_suffix(".rb").sub(VERSION, "")
+        short[%r{\A[^/]+-\h{7,}/(?:gems/)?([^/]+)/lib/}, 1] ||
+          short[%r{\A[^/]*}].to_s.delete_suffix(".rb").sub(VERSION, "")
       end
     end
   end

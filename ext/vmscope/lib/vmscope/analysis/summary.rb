@@ -25,10 +25,12 @@ module VMScope
           span_names: @trace.groups_by_p99(@limit).map { |group| span_name(group) }, **running(@program, @limit),
           gvl_holders: @parts.list(@program, @limit, where: { state: :gvl_wait }),
           gc: { **@trace.gc, longest: @trace.longest_pauses(@limit).map { |pause| pause(pause) } },
-          threads: @trace.threads.values.sort_by { [-_1.busy_ns, _1.id] }.first(@limit).map { |thread| thread(thread) } }
+          threads: busiest.map { |thread| thread(thread) } }
       end
 
       private
+
+      def busiest = @trace.threads.values.sort_by { |thread| [-thread.busy_ns, thread.id] }.first(@limit)
 
       def findings
         program = ProgramFindings.new(@trace, @sites, @program)

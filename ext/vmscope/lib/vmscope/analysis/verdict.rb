@@ -17,15 +17,19 @@ module VMScope
 
       # The lines of a method that has the time between them, the heaviest first, or nil.
       def lines_of_method
-        methods = candidates.select { |line| @attribution.entry(line).application }
-                            .group_by { |line| @attribution.entry(line).home }
-        own = methods.values.max_by { |lines| lines.sum(&:ns) }
-        own if own && !@attribution.entry(own.fetch(0)).top_level? && proven?(together(own))
+        own = by_method.max_by { |lines| lines.sum(&:ns) }
+        own if own && proven?(together(own))
       end
 
       private
 
-      def candidates = @attribution.lines.select { |line| @attribution.entry(line).then { _1.application || _1.library } }
+      def entry(line) = @attribution.entry(line)
+      def candidates = @attribution.lines.select { |line| entry(line).application || entry(line).library }
+
+      def by_method
+        candidates.select { |line| entry(line).application && !entry(line).top_level? }
+                  .group_by { |line| entry(line).home }.values
+      end
 
       def together(lines)
         Attribution::Line.new(lines.sum(&:ns), lines.sum(&:exact_ns), lines.sum(&:samples), lines.sum(&:occurrences),

@@ -17,7 +17,9 @@ module VMScope
         @cause = finding[:cause]
       end
 
-      def to_s = "#{["#{opening} #{Notation.doing(@state, @cause)}", blame, *place, unended, meanwhile].compact.join(". ")}."
+      def to_s
+        "#{["#{opening} #{Notation.doing(@state, @cause)}", blame, *place, unended, meanwhile].compact.join(". ")}."
+      end
 
       private
 
@@ -43,15 +45,16 @@ module VMScope
       end
 
       def blame
-        span = @finding[:span]
         by_span = @finding[:by_span]
         who = Notation.actor(by_span, by_span ? nil : @finding[:by_thread]) or return
-        itself = span && by_span == span
         share = percent(@finding[:by_ns])
-        return "For #{share} of that time #{role} #{"another " if itself}#{who}" if role
+        return "For #{share} of that time #{role} #{"another " if itself?}#{who}" if role
 
-        "Of that time, #{share} was #{"outside the span's own code, " if span && !by_span}in #{who}" unless itself
+        "Of that time, #{share} was #{outside}in #{who}" unless itself?
       end
+
+      def itself? = !@finding[:span].nil? && @finding[:by_span] == @finding[:span]
+      def outside = ("outside the span's own code, " if @finding[:span] && !@finding[:by_span])
 
       def role
         return "the holder was" if @state == "gvl_wait"
@@ -77,7 +80,8 @@ module VMScope
         return if @finding[:blameless]
 
         if (method = @finding[:method])
-          return "#{verb} on several lines of #{Notation.plain("#{method[:label]} in #{method[:short_path]}")} #{share(method)}"
+          name = Notation.plain("#{method[:label]} in #{method[:short_path]}")
+          return "#{verb} on several lines of #{name} #{share(method)}"
         end
 
         count = @finding[:samples] + @finding[:occurrences]
@@ -94,12 +98,12 @@ module VMScope
         count = @finding[:still_waiting]
         return if count.zero?
 
-        who = @finding[:count] == 1 ? "It was" : "#{Notation.count(count)} of them #{count == 1 ? "was" : "were"}"
-        "#{who} still waiting when the dump was taken"
+        who = @finding[:count] == 1 ? "It" : "#{Notation.count(count)} of them"
+        "#{who} #{count == 1 ? "was" : "were"} still waiting when the dump was taken"
       end
 
       def meanwhile
-        told = @finding[:meanwhile].map { |part| "#{Notation.doing(part[:state], part[:cause])} (#{percent(part[:ns])})" }
+        told = @finding[:meanwhile].map { "#{Notation.doing(_1[:state], _1[:cause])} (#{percent(_1[:ns])})" }
         "Meanwhile the thread that ended the wait was #{told.join(" or ")}" unless told.empty?
       end
     end

@@ -51,7 +51,7 @@ module VMScope
           words.join(" on ") unless words.empty?
         end
 
-        def location(location) = "#{frame(location)}#{location[:inside]&.then { |inside| ", inside #{callee(inside)}" }}"
+        def location(location) = "#{frame(location)}#{location[:inside]&.then { ", inside #{callee(_1)}" }}"
 
         # The name that Rails makes up for a template's method adds nothing to the template's path.
         def frame(frame)

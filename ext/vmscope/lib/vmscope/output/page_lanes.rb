@@ -60,7 +60,8 @@ module VMScope
       end
 
       def read
-        @history.add(@trace.from_ns, @trace.exact_from_ns, kind(:history), 0, 0) if @trace.from_ns < @trace.exact_from_ns
+        exact_from = @trace.exact_from_ns
+        @history.add(@trace.from_ns, exact_from, kind(:history), 0, 0) if @trace.from_ns < exact_from
         add_states
         add_samples
         @trace.each_fiber do |id, fiber, depth, from, to|

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "vmscope/output/coverage_text"
 require "vmscope/output/page_lanes"
 require "vmscope/output/page_shell"
 require "vmscope/output/part_text"
@@ -16,7 +17,7 @@ module VMScope
 
       def write(io)
         lanes = PageLanes.new(@trace)
-        data = { **lanes.to_h, length: @trace.end_ns - @trace.from_ns, facts: TextReport.window(@report),
+        data = { **lanes.to_h, length: @trace.end_ns - @trace.from_ns, facts: CoverageText.window(@report),
                                slowest: @report[:slowest_spans].map { |span| span(span) }, **tables }
         shell = PageShell.new(File.join(File.dirname(__FILE__), "page", "report"), %w[lanes.js timeline.js report.js])
         shell.write(io, title: Notation.plain(@trace.dump.script), data:, numbers: lanes.numbers,

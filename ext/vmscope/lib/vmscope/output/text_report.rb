@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "vmscope/output/coverage_text"
 require "vmscope/output/notation"
 require "vmscope/output/part_text"
 require "vmscope/output/tree_text"
@@ -10,25 +11,6 @@ module VMScope
     class TextReport
       STATE_HEADINGS = ["running", "(off CPU)", "GVL wait", "GC", "blocked"].freeze
       NO_FINDINGS = "No span took any time, and no thread ran for long or lost much to the GVL, GC or a Mutex."
-
-      # What the dump covers, in one line. The page has it too.
-      def self.window(report)
-        window = report[:window]
-        counts = { "thread" => window[:threads], "span" => window[:spans], "sample" => window[:samples],
-                   "event" => window[:events] }
-        ["pid #{report[:process][:pid]}",
-         "#{Notation.duration(window[:end_ns] - window[:start_ns])} from #{report[:process][:started_at]}",
-         Notation.counts(counts), *losses(window)].join(", ")
-      end
-
-      def self.losses(window)
-        history = window[:start_ns] - window[:history_start_ns]
-        [("#{Notation.plural(window[:dropped_events], "older event")} dropped" if window[:dropped_events].positive?),
-         ("and before that #{Notation.duration(history)} of summarised history" if history.positive?),
-         ("which lacks #{Notation.plural(window[:skipped_spans], "short span")}" if window[:skipped_spans].positive?)]
-          .compact
-      end
-      private_class_method :losses
 
       def initialize(report)
         @report = report
@@ -67,8 +49,8 @@ module VMScope
       # Those that are not among its parts.
       def other_lines(span, wall)
         told = span[:parts].filter_map { |part| part[:location]&.values_at(:path, :line) if part[:state] == "running" }
-        span[:hottest_lines].reject { |line| told.include?(line[:location].values_at(:path, :line)) }
-                            .flat_map { |line| row({ ns: line[:ns], state: nil, text: PartText.line(line), meanwhile: [] }, wall) }
+        others = span[:hottest_lines].reject { |line| told.include?(line[:location].values_at(:path, :line)) }
+        others.flat_map { |line| row({ ns: line[:ns], state: nil, text: PartText.line(line), meanwhile: [] }, wall) }
       end
 
       def hottest_lines
@@ -79,13 +61,7 @@ module VMScope
           [time(line[:ns]), Notation.percent(line[:ns], running[:ns]), Notation.count(line[:samples]),
            Notation.location(line[:location])]
         end
-        [running_time(running), *rows]
-      end
-
-      def running_time(running)
-        unknown, off_cpu = running.values_at(:unknown_ns, :off_cpu_ns).map { time(_1) if _1 * 100 > running[:ns] }
-        "Threads ran for #{time(running[:ns])} on the CPU (#{Notation.plural(running[:samples], "sample")}" \
-          "#{", line unknown for #{unknown}" if unknown})#{", and were #{off_cpu} #{Notation::OFF_CPU}" if off_cpu}."
+        [CoverageText.running(running), *rows]
       end
 
       def row(row, wall)
@@ -128,7 +104,7 @@ module VMScope
 
       def facts
         process = @report[:process]
-        [Notation.plain("#{process[:command]}, on #{process[:ruby]}"), TextReport.window(@report)]
+        [Notation.plain("#{process[:command]}, on #{process[:ruby]}"), CoverageText.window(@report)]
       end
 
       # The last column is text of any length, and the others are set to the right.

@@ -63,7 +63,8 @@ module VMScope
         row.each do |span, depth|
           args = { lead_in_ns: span.lead_in.nonzero?, partial: span.partial || nil,
                    wall_ns: (span.wall if span.from < @trace.from_ns) }
-          @events.slice(track, @events.label("span", span.name, **args), [span.from, @trace.from_ns].max, span.to, depth)
+          from = [span.from, @trace.from_ns].max
+          @events.slice(track, @events.label("span", span.name, **args), from, span.to, depth)
         end
       end
 

@@ -23,7 +23,8 @@ module VMScope
           return "#{Notation.plural(node[:frames], "frame")} left out of a deep stack" if node[:kind] == "gap"
           return Notation.frame(node) if node[:kind] == "application"
 
-          "#{Notation.callee(node)}#{" and up to #{Notation.plural(node[:frames] - 1, "frame")} more" if node[:frames] > 1}"
+          more = node[:frames] - 1
+          "#{Notation.callee(node)}#{" and up to #{Notation.plural(more, "frame")} more" if more.positive?}"
         end
       end
     end
