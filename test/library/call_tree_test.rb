@@ -29,10 +29,9 @@ class CallTreeTest < ReportCase
   def test_recursion_is_folded_and_a_cut_stack_says_so
     report = story(tree: true) { |s| s.span("a") { s.run(50, app(3), *[app(2)] * 511, 700, *[app(2)] * 511, app(1)) } }
 
-    assert_equal([[0, "application", 1], [1, "application", 2], [2, "gap", 700], [3, "application", 2],
-                  [4, "application", 3]], span_named(report, "a")[:call_tree].map do
-                                            _1.values_at(:depth, :kind, :line)
-                                          end)
+    assert_equal [[0, "application", 1], [1, "application", 2], [2, "gap", 700], [3, "application", 2],
+                  [4, "application", 3]],
+                 (span_named(report, "a")[:call_tree].map { _1.values_at(:depth, :kind, :line) })
     assert_includes report.to_s, "700 frames left out of a deep stack"
   end
 

@@ -8,6 +8,7 @@ module VMScope
       LEAST_SAMPLES = 3
       # No line explains why the system, the scheduler or a hand-off kept a thread waiting.
       UNPLACED = %i[off_cpu handoff preempted pass].freeze
+      COLLECTORS = %w[GC.start GC.compact GC#garbage_collect ObjectSpace.garbage_collect].freeze
 
       # +exact_ns+ is the part of +ns+ that rests on +occurrences+, which are long waits or GC runs.
       # +sites+ has the time of each of the line's sites, the greatest first.
@@ -28,7 +29,7 @@ module VMScope
         @where = where
         rows = breakdown.rows(by: %i[site sampled], where:, sites: sites.by_stack)
         @ns = rows.sum(&:ns)
-        rows = [] if UNPLACED.include?(where[:cause])
+        rows.clear if UNPLACED.include?(where[:cause])
         @pool = Pool.new(rows)
         @lines = by_line(rows).map { |own| line(own) }.select { |line| line.ns.positive? }.sort_by { |line| -line.ns }
       end
@@ -48,10 +49,7 @@ module VMScope
       def entry(line) = @sites[line.sites.keys.fetch(0)].entry
 
       # Such a run is the line's own doing, where any allocation may begin another.
-      def asked_for_gc?(line)
-        label = @sites[line.sites.keys.fetch(0)].inside&.method_name
-        ["GC.start", "GC.compact", "GC#garbage_collect", "ObjectSpace.garbage_collect"].include?(label)
-      end
+      def asked_for_gc?(line) = COLLECTORS.include?(@sites[line.sites.keys.fetch(0)].inside&.method_name)
 
       # A filter for the rows of one line.
       def where_at(line) = @where.merge(site: line.sites.keys)

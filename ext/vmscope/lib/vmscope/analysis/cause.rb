@@ -10,6 +10,7 @@ module VMScope
 
       # What a waker did is told if it has this share of the wait.
       WAKER_SHARE = Rational(1, 20)
+      GIVING_WAY = %i[preempted pass].freeze
 
       attr_reader :subject, :state, :reason, :ns, :where
 
@@ -38,7 +39,7 @@ module VMScope
       end
 
       # Whether it comes of another thread's hold of the GVL.
-      def symptom? = @state == :gvl_wait || %i[preempted pass].include?(@reason) || convoy?
+      def symptom? = @state == :gvl_wait || GIVING_WAY.include?(@reason) || convoy?
 
       # Whether those who had the Mutex kept it only because they were waiting for the GVL, or for the Mutex.
       def convoy?
@@ -58,16 +59,20 @@ module VMScope
       def meanwhile
         return [] unless @state == :blocked
 
-        times = { %w[running cpu] => wakers.running_ns - wakers.off_cpu_ns, %w[running off_cpu] => wakers.off_cpu_ns,
-                  %w[gc gc] => wakers.gc_ns, ["gvl_wait", nil] => wakers.gvl_wait_ns,
-                  **wakers.blocked_by.transform_keys { |reason| ["blocked", reason.to_s] } }
-        times.select { |_, time| time >= @ns * WAKER_SHARE }.max_by(Parts::MEANWHILE) { |_, time| time }
-             .map { |(state, cause), time| { state:, cause:, ns: time } }
+        waker_states.select { |doing| doing[:ns] >= @ns * WAKER_SHARE }.max_by(Parts::MEANWHILE) { |doing| doing[:ns] }
       end
 
       private
 
       def wakers = @wakers ||= @subject.breakdown.wakers(where: @where).totals
+
+      def waker_states
+        [doing("running", "cpu", wakers.running_ns - wakers.off_cpu_ns), doing("running", "off_cpu", wakers.off_cpu_ns),
+         doing("gc", "gc", wakers.gc_ns), doing("gvl_wait", nil, wakers.gvl_wait_ns),
+         *wakers.blocked_by.map { |reason, time| doing("blocked", reason.to_s, time) }]
+      end
+
+      def doing(state, cause, time) = { state:, cause:, ns: time }
     end
   end
 end

@@ -38,7 +38,7 @@ module VMScope
 
       # A span whose line no other finding names is too quick to be blamed.
       def fair(finding, told)
-        return finding if finding.by_span.nil? || told.filter_map(&:line).include?(finding.line)
+        return finding if finding.by_span.nil? || (finding.line && told.map(&:line).include?(finding.line))
 
         Finding.new(@trace, @sites, finding.cause, blameless: true)
       end

@@ -36,8 +36,9 @@ module VMScope
       def location(site, stack = nil, inside: true)
         entry = self[site].entry
         callee = self[site].inside if inside
-        { **entry.to_h, innermost: stack && innermost(stack, entry), short_path: entry.source.path,
-                        gem: entry.source.gem, inside: callee && { label: callee.method_name, gem: callee.source.gem } }
+        frame = entry.frame
+        { path: frame.path, line: frame.line, label: frame.label, innermost: stack && innermost(stack, entry),
+          short_path: entry.source.path, gem: entry.source.gem, inside: callee && describe(callee) }
       end
 
       private
@@ -58,6 +59,8 @@ module VMScope
         @numbers[(entry.number << 32) | (inside&.home || 0)] ||= (@sites << Site.new(line(entry), entry, inside)).size
       end
 
+      def describe(callee) = { label: callee.method_name, gem: callee.source.gem }
+
       def line(entry)
         frame = entry.frame
         @lines[frame.path.empty? ? [frame.label] : [entry.source.path, frame.line]] ||= @lines.size
@@ -69,7 +72,8 @@ module VMScope
         leaf = entries.fetch(0)
         return if leaf == chosen
 
-        (entries.find { |entry| entry.frame.type == :ruby } || leaf).to_h.merge(label: leaf.frame.label)
+        place = (entries.find { |entry| entry.frame.type == :ruby } || leaf).frame
+        { path: place.path, line: place.line, label: leaf.frame.label }
       end
     end
   end

@@ -66,7 +66,7 @@ module VMScope
 
       # What a span loses counts for more if it happens often, though not so much that many quick spans outweigh a
       # few slow ones.
-      def loss(finding) = finding.cause.mean * (1 + Math.log(finding.cause.subject.count))
+      def loss(finding) = (Math.log(finding.cause.subject.count) + 1) * finding.cause.mean
 
       # A symptom counts for less, and one with no line behind it is only that of a busy process.
       def weight(finding)

@@ -64,7 +64,7 @@ module VMScope
         from, reason, stack = @trace.last_wait(span.thread) if span.open
         return if from.nil? || Attribution::UNPLACED.include?(reason)
 
-        { ns: span.to - [from, span.from].max, cause: reason.to_s, location: @sites.of_stack(stack) }
+        { ns: span.to - [from, span.from].max, cause: reason.to_s, location: @sites.of_stack(stack || 0) }
       end
 
       def running(breakdown, count)
