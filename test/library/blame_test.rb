@@ -49,6 +49,11 @@ class BlameTest < ReportCase
                  gem_frame("view", "View#render", 5), gem_frame("view", "block in View.each_part"), *server
   end
 
+  def test_a_lock_or_a_delegator_is_not_the_gem_at_work
+    assert_named "logger-1.2.3/lib/logger.rb:1 in Logger#info, inside monitor's MonitorMixin#mon_enter",
+                 gem_frame("monitor", "MonitorMixin#mon_enter"), gem_frame("logger", "Logger#info"), *server
+  end
+
   def test_a_middleware_that_passes_the_request_on_is_not_named
     work = [gem_frame("pack", "Pack#route", 3), gem_frame("pack", "Pack::Routes#call", 5)]
     plain = [app(8, "Tenant#call"), app(20, "Audit#call")]

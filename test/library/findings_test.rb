@@ -45,6 +45,12 @@ class FindingsTest < ReportCase
     assert_match(/\A"a": all 31 took 106 ms on average, 91% of it running/, report.findings[0])
   end
 
+  def test_a_line_comes_before_time_off_the_cpu_that_is_not_much_longer
+    firsts = [55, 65].map { |off_cpu| story { |s| 10.times { s.span("a") { s.run(100, app(1), off_cpu:) } } } }
+
+    assert_equal([["a", "cpu", 1], ["a", "off_cpu", nil]], firsts.map { verdicts(_1)[0] })
+  end
+
   def test_gc_that_a_busy_machine_stretched_does_not_come_first
     report = story { |s| 10.times { s.span("a") { [s.run(50, app(1), off_cpu: 40), s.collect(50, app(1))] } } }
 
@@ -92,7 +98,7 @@ class FindingsTest < ReportCase
     assert_equal([["export", 3000, false], ["earlier", 300, false]],
                  report.to_h[:slowest_spans].map { [_1[:name], (_1[:to_ns] - _1[:from_ns]) / MS, _1[:partial]] })
     assert_equal [["export", "cpu", 2], ["earlier", "sleep", 1]], verdicts(report)
-    assert_match(/and before that 2.\d+ s of summarised history/, report.to_s)
+    assert_match(/2.\d+ s of summarised history and then/, report.to_s)
   end
 
   def test_a_program_with_no_span_is_told_where_it_ran_and_where_its_main_thread_waited

@@ -13,7 +13,7 @@ class SourcesTest < Minitest::Test
                    "../lib/cart.rb" => [:application, "lib/cart.rb", nil],
                    "-e" => [:application, "-e", nil],
                    "/srv/shopping/cart.rb" => [:application, "/srv/shopping/cart.rb", nil],
-                   "/opt/lib/net/http.rb" => [:library, "net/http.rb", "net"],
+                   "/opt/lib/net/http.rb" => [:library, "net/http.rb", "net-http"],
                    "/opt/lib/set.rb" => [:library, "set.rb", "set"],
                    "/opt/library/a.rb" => [:application, "/opt/library/a.rb", nil],
                    "/bundle/gems/pg-1.5.9-x86_64-linux/lib/pg.rb" => [:library, "pg-1.5.9-x86_64-linux/lib/pg.rb",

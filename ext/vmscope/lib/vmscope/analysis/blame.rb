@@ -9,6 +9,8 @@ module VMScope
       LAUNCHER = %r{(?:\A|/)(?:(?:s?bin|exe)/[^/]+|config\.ru)\z}
       LOADS = /(?:\A|[#.])(?:load|require|require_relative|replace_require|activate_and_load_bin_path)\z/
       STARTS = /(?:CLI|Cli|Command|Launcher|Server|Application|Handler::\w+)[#.](?:run!?|start!?|invoke)\z/
+      # Libraries whose work is always another's.
+      HELPERS = %w[benchmark concurrent-ruby delegate forwardable monitor set singleton timeout].freeze
 
       def initialize(frames)
         @frames = frames
@@ -43,18 +45,23 @@ module VMScope
       # For a stack with no frame of the application's: where the library that was at work was entered.
       # A Rack handler is such a place, as all that is outside it only passes the request on.
       def library(stack)
-        start = stack.index { |number| @frames[number].source.gem } or return
+        start = innermost_gem(stack) or return
         within_gem(stack, start).reverse.find { |at| @frames[stack[at]].then { _1.useful && !_1.block } } || start
       end
 
       private
+
+      def innermost_gem(stack)
+        stack.index { |number| @frames[number].source.gem&.then { |gem| !HELPERS.include?(gem) } } ||
+          stack.index { |number| @frames[number].source.gem }
+      end
 
       # The positions of the frames from +start+ outwards, for as long as no other gem comes between.
       def within_gem(stack, start)
         gem = @frames[stack[start]].source.gem
         (start...stack.size).each_with_object([]) do |index, found|
           entry = @frames[stack[index]]
-          next unless entry.source.gem
+          next if entry.source.gem.nil? || (index > start && HELPERS.include?(entry.source.gem))
           return found unless entry.source.gem == gem
 
           found << index

@@ -38,6 +38,9 @@ module VMScope
         (@state == :gc || (@state == :running && @reason == :off_cpu) ? @ns + stretch : @ns) / @subject.count
       end
 
+      # That counts for more if it happens often, though not so much that many quick spans outweigh a few slow ones.
+      def loss = (Math.log(@subject.count) + 1) * mean
+
       # Whether it comes of another thread's hold of the GVL.
       def symptom? = @state == :gvl_wait || GIVING_WAY.include?(@reason) || convoy?
 

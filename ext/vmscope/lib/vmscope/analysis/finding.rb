@@ -14,7 +14,6 @@ module VMScope
 
       attr_reader :cause
 
-      # One that is +blameless+ names no line.
       def initialize(trace, sites, cause, blameless: false)
         @trace = trace
         @sites = sites
@@ -28,6 +27,16 @@ module VMScope
 
       # The line that it names, as Sites::Site#line has it, or nil.
       def line = named.first&.then { |line| @sites[line.sites.keys.fetch(0)].line }
+
+      # The same finding, naming no line.
+      def blameless = Finding.new(@trace, @sites, @cause, blameless: true)
+
+      # Whether it is a wait for the GVL behind the line that the other names.
+      def victim_of?(other)
+        return false unless @cause.state == :gvl_wait && other.cause.state != :gvl_wait && other.line
+
+        @cause.reason == other.cause.reason && (line ? line == other.line : by_span == other.span)
+      end
 
       def to_h
         { cause: @cause.reason.to_s, state: @cause.state.to_s, span: @subject.group&.name, count: @subject.count,

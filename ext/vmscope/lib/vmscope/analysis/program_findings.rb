@@ -6,6 +6,8 @@ module VMScope
     class ProgramFindings
       # A cause is told if its time is this share of the dump's length.
       LEAST_SHARE = Rational(1, 20)
+      # So many come after the findings about spans.
+      BESIDE = 2
       # Waits for something that is not a thread.
       OUTSIDE = %i[io sleep native process].freeze
       # How a main thread passes the time while others work.
@@ -21,35 +23,40 @@ module VMScope
       # What the findings about spans leave untold.
       def beside(told)
         found = causes(:threads, @program).select { |cause| contention?(cause) }.map { |cause| finding(cause) }
-        found.reject { |finding| told.any? { |other| repeats?(finding, other) } }.map { |finding| fair(finding, told) }
+        found.reject { |finding| repeats?(finding, told) }.first(BESIDE).map { |finding| fair(finding, told) }
       end
 
-      # For a program that has no span. Symptoms come last.
+      # For a program that has no span. With no span to be a victim, every wait for the GVL comes last.
       def alone
         found = causes(:threads, @program).select { |cause| cause.state == :running || contention?(cause) }
-        ranked = (found + main_waits).sort_by { |cause| [cause.symptom? ? 1 : 0, -cause.mean] }
-        ranked.select { |cause| cause.mean >= ranked.fetch(0).mean * SpanFindings::MAIN_SHARE }
-              .first(SpanFindings::MOST).map { |cause| finding(cause) }
+        symptoms, others = Ranking.new((found + main_waits).map { finding(_1) }).to_a.partition { _1.cause.symptom? }
+        large(others + symptoms).first(SpanFindings::MOST)
       end
 
       private
 
       def finding(cause) = Finding.new(@trace, @sites, cause)
 
+      def large(ranked) = ranked.select { _1.cause.mean >= ranked.fetch(0).cause.mean * SpanFindings::MAIN_SHARE }
+
       # A span whose line no other finding names is too quick to be blamed.
       def fair(finding, told)
         return finding if finding.by_span.nil? || (finding.line && told.map(&:line).include?(finding.line))
 
-        Finding.new(@trace, @sites, finding.cause, blameless: true)
+        finding.blameless
       end
 
       def contention?(cause)
-        cause.state == :gc || cause.reason == :mutex || (cause.state == :gvl_wait && cause.reason != :unknown)
+        return cause.reason != :unknown if cause.state == :gvl_wait
+
+        cause.state == :gc || (cause.reason == :mutex && !cause.convoy?)
       end
 
-      def repeats?(finding, other)
-        finding.cause.same_kind?(other.cause) &&
-          (finding.by_span ? finding.by_span == other.by_span : finding.line == other.line)
+      def repeats?(finding, told)
+        told.any? do |other|
+          finding.cause.same_kind?(other.cause) &&
+            (finding.by_span ? finding.by_span == other.by_span : finding.line == other.line)
+        end
       end
 
       def causes(scope, breakdown, where = {})

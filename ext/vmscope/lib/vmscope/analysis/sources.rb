@@ -68,7 +68,7 @@ module VMScope
 
       # A gem from git may hold several, as Rails does: rails-0123abc/activerecord/lib/.
       def gem_of(short)
-        short[%r{\A[^/]+-\h{7,}/(?:gems/)?([^/]+)/lib/}, 1] ||
+        short[%r{\A[^/]+-\h{7,}/(?:gems/)?([^/]+)/lib/}, 1] || short[%r{\Anet/\w+}]&.tr("/", "-") ||
           short[%r{\A[^/]*}].to_s.delete_suffix(".rb").sub(VERSION, "")
       end
     end

@@ -11,8 +11,10 @@ module VMScope
       CAUSE_SHARE = Rational(1, 5)
       # A finding is left out if it is small beside the first,
       MAIN_SHARE = Rational(1, 4)
-      # unless a span still loses this much to it.
+      # unless it is the first about its spans, and each of those still loses this much.
       LONG_NS = 100_000_000
+      # One culprit's victims all tell the same story.
+      VICTIMS = 2
 
       def initialize(trace, sites)
         @trace = trace
@@ -21,15 +23,29 @@ module VMScope
 
       def to_a
         found = @trace.groups_by_slow_mean(NAMES).flat_map { |group| of_group(group) }
-        ranked = found.sort_by.with_index { |finding, index| [-rank(finding, found), index] }
-        main = ranked.select { |finding| finding.cause.mean >= LONG_NS || beside?(finding, ranked.fetch(0)) }
-        ranked.select { |finding| main.include?(finding) || main.any? { victim?(finding, _1) } }.first(MOST)
+        ranked = Ranking.new(found).to_a
+        told = without_more_victims(worth_telling(ranked)).first(MOST)
+        starved?(told) ? told.map { |finding| finding.cause.symptom? ? finding.blameless : finding } : told
       end
 
       private
 
+      def worth_telling(ranked)
+        long = ranked.uniq(&:span).select { |finding| finding.cause.mean >= LONG_NS }
+        main = long | ranked.select { |finding| beside?(finding, ranked.fetch(0)) }
+        ranked.select { |finding| main.include?(finding) || main.any? { |other| finding.victim_of?(other) } }
+      end
+
+      def without_more_victims(ranked)
+        victims = ranked.select { |finding| finding.cause.symptom? && finding.by_span }.group_by(&:by_span)
+        ranked - victims.values.flat_map { |findings| findings.drop(VICTIMS) }
+      end
+
+      # Where the system is most at fault, the lines at which it found the GVL's holders are not.
+      def starved?(told) = told.first&.cause&.reason == :off_cpu
+
       def beside?(finding, first)
-        finding.cause.mean >= first.cause.mean * MAIN_SHARE && loss(finding) >= loss(first) * MAIN_SHARE
+        finding.cause.mean >= first.cause.mean * MAIN_SHARE && finding.cause.loss >= first.cause.loss * MAIN_SHARE
       end
 
       # What all the spans of a name have in common comes in too, where a few slow ones would hide it.
@@ -37,12 +53,13 @@ module VMScope
         slow = findings(group, @trace.slow_breakdown(group), group.slow_count)
         return slow if slow.empty? || 2 * group.slow_ns >= @trace.totals(group).wall_ns
 
-        usual = findings(group, @trace.breakdown(group), group.count)
-        slow + usual.select do |finding|
-          loss(finding) >= loss(slow.fetch(0)) * MAIN_SHARE && slow.none? { |other| repeats?(finding, other) }
-        end
+        least = slow.fetch(0).cause.loss * MAIN_SHARE
+        usual = findings(group, @trace.breakdown(group), group.count).select { |finding| finding.cause.loss >= least }
+        added = without(usual, slow)
+        without(slow, added) + added
       end
 
+      def without(findings, others) = findings.reject { |finding| others.any? { |other| repeats?(finding, other) } }
       def repeats?(finding, other) = finding.cause.same_kind?(other.cause) && [nil, other.line].include?(finding.line)
 
       # A hog can spend most of its time behind others of its kind, so its own cause is told however small.
@@ -51,28 +68,8 @@ module VMScope
         causes = Cause.all(Cause::Subject.new(:spans, breakdown, totals, totals.wall_ns, count, group, {}))
         all = causes.map { |cause| Finding.new(@trace, @sites, cause) }
         all.select.with_index do |finding, index|
-          index.zero? || finding.cause.ns >= totals.wall_ns * CAUSE_SHARE || victim?(all.fetch(0), finding)
+          index.zero? || finding.cause.ns >= totals.wall_ns * CAUSE_SHARE || all.fetch(0).victim_of?(finding)
         end
-      end
-
-      # A culprit weighs what its victims lose as well, which puts it before them.
-      def rank(finding, all) = weight(finding) + all.select { |other| victim?(other, finding) }.sum { weight(_1) }
-
-      def victim?(finding, culprit)
-        finding.cause.state == :gvl_wait && culprit.cause.state != :gvl_wait &&
-          finding.cause.reason == culprit.cause.reason && (line = culprit.line) &&
-          (finding.line ? finding.line == line : finding.by_span == culprit.span)
-      end
-
-      # What a span loses counts for more if it happens often, though not so much that many quick spans outweigh a
-      # few slow ones.
-      def loss(finding) = (Math.log(finding.cause.subject.count) + 1) * finding.cause.mean
-
-      # A symptom counts for less, and one with no line behind it is only that of a busy process.
-      def weight(finding)
-        return loss(finding) unless finding.cause.symptom?
-
-        loss(finding) / (finding.line ? 2 : 4)
       end
     end
   end

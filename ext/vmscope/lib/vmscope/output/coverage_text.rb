@@ -11,9 +11,8 @@ module VMScope
           window = report[:window]
           counts = { "thread" => window[:threads], "span" => window[:spans], "sample" => window[:samples],
                      "event" => window[:events] }
-          ["pid #{report[:process][:pid]}",
-           "#{Notation.duration(window[:end_ns] - window[:start_ns])} from #{report[:process][:started_at]}",
-           Notation.counts(counts), *losses(window)].join(", ")
+          ["pid #{report[:process][:pid]}", length(window, report[:process][:started_at]), Notation.counts(counts),
+           *losses(window)].join(", ")
         end
 
         def running(running)
@@ -27,13 +26,15 @@ module VMScope
 
         private
 
-        def losses(window)
-          dropped = window[:dropped_events]
-          skipped = window[:skipped_spans]
+        def length(window, started_at)
+          exact = "#{Notation.duration(window[:end_ns] - window[:start_ns])} from #{started_at}"
           history = window[:start_ns] - window[:history_start_ns]
-          [("#{Notation.plural(dropped, "older event")} dropped" if dropped.positive?),
-           ("and before that #{Notation.duration(history)} of summarised history" if history.positive?),
-           ("which lacks #{Notation.plural(skipped, "short span")}" if skipped.positive?)].compact
+          history.zero? ? exact : "#{Notation.duration(history)} of summarised history and then #{exact}"
+        end
+
+        def losses(window)
+          { "older event" => window[:dropped_events], "short span" => window[:skipped_spans] }
+            .filter_map { |noun, number| "#{Notation.plural(number, noun)} dropped" if number.positive? }
         end
       end
     end

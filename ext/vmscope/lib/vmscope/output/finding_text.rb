@@ -8,8 +8,6 @@ module VMScope
     class FindingText
       SPENDERS = { "threads" => "threads", "main_thread" => "the main thread",
                    "awaited_threads" => "the threads that the main thread waited for" }.freeze
-      # With fewer samples or GC runs than this, it cannot be said that they are spread.
-      ENOUGH = 20
 
       def initialize(finding)
         @finding = finding
@@ -40,8 +38,13 @@ module VMScope
         took = "took #{Notation.duration(@finding[:wall_ns] / slow)}#{" on average" if slow > 1}"
         return "#{Notation.quote(span)} #{took}" if all == 1
 
-        which = slow == all ? "all" : "the slowest #{"#{Notation.count(slow)} " if slow > 1}of"
-        "#{Notation.quote(span)}: #{which} #{Notation.count(all)} #{took}"
+        "#{Notation.quote(span)}: #{which(slow, all)} #{took}"
+      end
+
+      def which(slow, all)
+        return "the slowest #{"#{Notation.count(slow)} " if slow > 1}of #{Notation.count(all)}" if slow < all
+
+        all == 2 ? "both" : "all #{Notation.count(all)}"
       end
 
       def blame
@@ -91,7 +94,7 @@ module VMScope
         unknown = @finding[:unknown_ns]
         return "Line unknown for #{percent(unknown)} of it (#{evidence})" if 2 * unknown > @finding[:ns]
 
-        count < ENOUGH ? "Line unknown (only #{evidence})" : "No line stands out (#{evidence})"
+        count < Notation::SPREAD ? "Line unknown (only #{evidence})" : "No line stands out (#{evidence})"
       end
 
       def unended

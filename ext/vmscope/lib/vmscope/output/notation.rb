@@ -7,6 +7,8 @@ module VMScope
       UNITS = { "s" => 1e9, "ms" => 1e6, "µs" => 1e3 }.freeze
       UNPRINTABLE = /[[:cntrl:]\u2028-\u202e\u2066-\u2069]/
       TEMPLATE = /_\w+__+\d+_\d+\z/
+      # With fewer samples or GC runs than this, it cannot be said that they are spread over many lines.
+      SPREAD = 20
       OFF_CPU = "off the CPU, as the system ran something else"
       SUMMARISED = "Summarised history: the lengths are right, but only long waits and pauses are in their places"
       DOING = {

@@ -58,6 +58,7 @@ module VMScope
 
         def part(part, within)
           doing = Notation.doing(part[:state], part[:cause])
+          return "#{doing} of another Ractor" if part[:state] == "gc" && !part[:span] && !part[:thread]
           return "#{doing}#{culprit(part, within)}#{place(part)}" unless part[:state] == "gvl_wait"
 
           NO_HOLDER.key?(part[:cause]) ? doing : "waiting for the GVL, held by #{holder(part)}"
@@ -67,9 +68,9 @@ module VMScope
           evidence = Notation.evidence(part, part[:cause])
           location = part[:location]
           return ", #{"started " if part[:cause] == "gc"}at #{Notation.location(location)} (#{evidence})" if location
-          return if %w[gc off_cpu preempted pass].include?(part[:cause])
+          return if %w[off_cpu preempted pass].include?(part[:cause])
 
-          spread = part[:samples] > 2 && 2 * part[:unknown_ns] <= part[:ns]
+          spread = part[:samples] + part[:occurrences] >= Notation::SPREAD && 2 * part[:unknown_ns] <= part[:ns]
           spread ? ", spread over many lines (#{evidence})" : ", line unknown"
         end
 
@@ -78,7 +79,6 @@ module VMScope
         def culprit(part, within)
           who = Notation.actor(part[:span], part[:thread])
           return ", woken by #{who}" if who && woken?(part)
-          return " of another Ractor" if part[:state] == "gc" && !who
 
           elsewhere(part) if part[:span] != within
         end

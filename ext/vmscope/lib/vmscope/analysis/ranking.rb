@@ -1,0 +1,47 @@
+# frozen_string_literal: true
+
+module VMScope
+  module Analysis
+    # Puts findings in the order in which a person would look into them.
+    class Ranking
+      # Less work means less time off the CPU too. So that time comes before the lines that did the work only if it
+      # is this many times as long as theirs.
+      STARVED = Rational(3, 2)
+
+      def initialize(findings)
+        @findings = findings
+      end
+
+      def to_a = @findings.sort_by.with_index { |finding, index| [-rank(finding), index] }
+
+      private
+
+      def rank(finding)
+        own = with_victims(finding)
+        work = named_work(finding) if finding.cause.reason == :off_cpu
+        work && outweighed?(finding, work) ? [own, work.map { with_victims(_1) }.max.to_f.prev_float].min : own
+      end
+
+      # A culprit weighs what its victims lose as well, which puts it before them.
+      def with_victims(finding)
+        weight(finding) + @findings.select { |other| other.victim_of?(finding) }.sum(0.0) { |other| weight(other) }
+      end
+
+      def named_work(finding)
+        @findings.select do |other|
+          cause = other.cause
+          cause.subject.equal?(finding.cause.subject) && other.line && (cause.state == :running || cause.state == :gc)
+        end
+      end
+
+      def outweighed?(finding, work) = work.any? && finding.cause.mean < work.sum { |other| other.cause.mean } * STARVED
+
+      # A symptom counts for less, and one with no line behind it is only that of a busy process.
+      def weight(finding)
+        return finding.cause.loss unless finding.cause.symptom?
+
+        finding.cause.loss / (finding.line ? 2 : 4)
+      end
+    end
+  end
+end
