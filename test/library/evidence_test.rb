@@ -14,9 +14,9 @@ class EvidenceTest < ReportCase
   end
 
   def test_with_more_requests_the_second_is_named_too
-    report = story { |s| 30.times { s.span("a") { [s.run(80, app(1)), s.run(35, app(2))] } } }
+    report = story { |s| 3.times { s.span("a") { [s.run(80, app(1)), s.run(35, app(2))] } } }
 
-    assert_includes report.findings[0], "(70%, 480 samples). Next came app/shop.rb:2 in Shop#m2 (30%, 210 samples)."
+    assert_includes report.findings[0], "(70%, 48 samples). Next came app/shop.rb:2 in Shop#m2 (30%, 21 samples)."
   end
 
   def test_samples_that_weigh_more_than_the_pool_are_scaled_down

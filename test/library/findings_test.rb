@@ -55,6 +55,7 @@ class FindingsTest < ReportCase
     report = story { |s| 10.times { s.span("a") { [s.run(50, app(1), off_cpu: 40), s.collect(50, app(1))] } } }
 
     assert_equal ["a", "off_cpu", nil], verdicts(report)[0]
+    assert_empty verdicts(report).filter_map(&:last)
   end
 
   def test_a_wait_for_a_mutex_whose_holder_is_queued_for_the_gvl_names_no_line
@@ -91,7 +92,7 @@ class FindingsTest < ReportCase
 
   def test_a_span_whose_start_was_dropped_has_its_true_length_and_line
     report = story(events_from: 2900 * MS) do |s|
-      s.span("earlier") { s.wait(300, :sleep, app(1)) }
+      s.span("earlier") { [s.wait(299, :sleep, app(1)), s.run(1)] }
       s.span("export") { 30.times { [s.run(100, app(2)), s.wait(0, :pass)] } }
     end
 

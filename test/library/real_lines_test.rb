@@ -58,11 +58,12 @@ class RealLinesTest < CommandCase
   end
 
   def test_a_request_that_is_blocked_for_good
-    each_report(<<~RUBY) do |report, line|
+    each_report(<<~RUBY, dump: "blocked.dump") do |report, line|
       def fetch(queue) = queue.pop # slow
       thread = Thread.new { span("a") { fetch(Queue.new) } }
       Thread.pass until thread.stop?
       sleep 0.2
+      VMScope::Timeline.dump("blocked.dump")
     RUBY
       finding = report[:findings].first
 
@@ -72,18 +73,18 @@ class RealLinesTest < CommandCase
 
   private
 
-  def each_report(source, *options)
+  def each_report(source, *options, dump: "a.dump")
     program = PRELUDE + source
     File.write(path("app.rb"), program)
     [[], *([["--yjit"]] if defined?(RubyVM::YJIT))].each do |flags|
       output_of("record", "-o", "a.dump", *options, "--", RbConfig.ruby, *flags, "app.rb")
-      yield JSON.parse(output_of("report", "--json", "a.dump"), symbolize_names: true),
+      yield JSON.parse(output_of("report", "--json", dump), symbolize_names: true),
             program.lines.index { _1.end_with?("# slow\n") } + 1
     end
   end
 
   def assert_blames(line, inside, report)
-    findings = report[:findings]
+    findings = report[:findings].reject { _1[:span] == "earlier" }
     message = findings.map { _1[:text] }.join("\n")
     location = findings.filter_map { _1[:location] }.first
 

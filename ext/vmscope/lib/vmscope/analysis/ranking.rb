@@ -5,7 +5,7 @@ module VMScope
     # Puts findings in the order in which a person would look into them.
     class Ranking
       # Less work means less time off the CPU too. So that time comes before the lines that did the work only if it
-      # is this many times as long as theirs.
+      # is this many times as long as the work.
       STARVED = Rational(3, 2)
 
       def initialize(findings)
@@ -19,7 +19,9 @@ module VMScope
       def rank(finding)
         own = with_victims(finding)
         work = named_work(finding) if finding.cause.reason == :off_cpu
-        work && outweighed?(finding, work) ? [own, work.map { with_victims(_1) }.max.to_f.prev_float].min : own
+        return own if work.nil? || work.empty? || starved?(finding.cause.subject.totals)
+
+        [own, work.map { |other| with_victims(other) }.max.to_f.prev_float].min
       end
 
       # A culprit weighs what its victims lose as well, which puts it before them.
@@ -34,7 +36,7 @@ module VMScope
         end
       end
 
-      def outweighed?(finding, work) = work.any? && finding.cause.mean < work.sum { |other| other.cause.mean } * STARVED
+      def starved?(totals) = totals.off_cpu_ns >= (totals.running_ns - totals.off_cpu_ns) * STARVED
 
       # A symptom counts for less, and one with no line behind it is only that of a busy process.
       def weight(finding)

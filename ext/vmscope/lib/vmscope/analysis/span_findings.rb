@@ -25,7 +25,7 @@ module VMScope
         found = @trace.groups_by_slow_mean(NAMES).flat_map { |group| of_group(group) }
         ranked = Ranking.new(found).to_a
         told = without_more_victims(worth_telling(ranked)).first(MOST)
-        starved?(told) ? told.map { |finding| finding.cause.symptom? ? finding.blameless : finding } : told
+        starved?(told) ? told.map { |finding| stretched?(finding.cause) ? finding.blameless : finding } : told
       end
 
       private
@@ -41,8 +41,9 @@ module VMScope
         ranked - victims.values.flat_map { |findings| findings.drop(VICTIMS) }
       end
 
-      # Where the system is most at fault, the lines at which it found the GVL's holders are not.
+      # Where the system is most at fault, pauses and holds of the GVL are long through no fault of their lines.
       def starved?(told) = told.first&.cause&.reason == :off_cpu
+      def stretched?(cause) = cause.symptom? || cause.state == :gc
 
       def beside?(finding, first)
         finding.cause.mean >= first.cause.mean * MAIN_SHARE && finding.cause.loss >= first.cause.loss * MAIN_SHARE

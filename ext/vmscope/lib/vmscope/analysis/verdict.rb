@@ -13,7 +13,12 @@ module VMScope
       end
 
       # The heaviest first. Code that has no file, and vmscope's own, has no line to name.
-      def lines = @lines ||= candidates.first(3).select { |line| proven?(line) }
+      def lines
+        @lines ||= begin
+          first, *others = candidates.first(3)
+          first && proven?(first) ? [first, *others.select { |line| runner_up?(line) }] : []
+        end
+      end
 
       # The lines of a method that has the time between them, the heaviest first, or nil.
       def lines_of_method
@@ -36,25 +41,28 @@ module VMScope
                               lines.fetch(0).sites)
       end
 
-      def proven?(line)
-        return false if line.ns <= @least_ns
-        return by_runs?(line) if @attribution.gc?
+      # It is told after the line that is to blame, so it has to be large but less has to be shown.
+      def runner_up?(line) = proven?(line) || (4 * line.ns > 5 * @least_ns && proven?(line, @least_ns / 2))
 
-        line.exact_ns > @least_ns || by_samples?(line)
+      def proven?(line, least_ns = @least_ns)
+        return false if line.ns <= least_ns
+        return by_runs?(line, least_ns) if @attribution.gc?
+
+        line.exact_ns > least_ns || by_samples?(line, least_ns)
       end
 
       # The start of a run is a sample of the allocations.
-      def by_runs?(line)
+      def by_runs?(line, least_ns)
         @attribution.asked_for_gc?(line) ||
-          Significance.above?(line.occurrences, @attribution.occurrences, @least_ns.fdiv(@attribution.ns))
+          Significance.above?(line.occurrences, @attribution.occurrences, least_ns.fdiv(@attribution.ns))
       end
 
       # Heavy samples are no more evidence than light ones, so a line has the lesser of its count and its share.
-      def by_samples?(line)
+      def by_samples?(line, least_ns)
         pool = @attribution.pool
         hits = [line.samples, (pool.samples * (line.ns - line.exact_ns).fdiv(pool.ns)).round].min
         doubtful = (pool.samples * @stalled).round
-        Significance.above?(hits - doubtful, pool.samples - doubtful, (@least_ns - line.exact_ns + 1).fdiv(pool.ns))
+        Significance.above?(hits - doubtful, pool.samples - doubtful, (least_ns - line.exact_ns + 1).fdiv(pool.ns))
       end
     end
   end

@@ -87,14 +87,19 @@ module VMScope
           return "#{verb} on several lines of #{name} #{share(method)}"
         end
 
+        too_little
+      end
+
+      def too_little
         count = @finding[:samples] + @finding[:occurrences]
         return "Line unknown" if count.zero?
 
         evidence = Notation.evidence(@finding, @cause)
         unknown = @finding[:unknown_ns]
         return "Line unknown for #{percent(unknown)} of it (#{evidence})" if 2 * unknown > @finding[:ns]
+        return "Line unknown (only #{evidence})" if count < Notation::SPREAD
 
-        count < Notation::SPREAD ? "Line unknown (only #{evidence})" : "No line stands out (#{evidence})"
+        "No line #{@state == "gvl_wait" ? "is shown to have most of it" : "stands out"} (#{evidence})"
       end
 
       def unended
