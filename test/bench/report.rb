@@ -1,55 +1,86 @@
 # frozen_string_literal: true
 
 # Usage: report.rb
-# Times `vmscope report` on made-up dumps of a full default buffer and of ten times that, and fails
-# if the first takes over 5 s, or an event of the second costs over twice as much.
+# Measures `vmscope report` on made-up dumps, and fails if it misses a target: its time on a full default buffer
+# beside that of the last library that replayed in Ruby, its cost on ten times that, and its memory on 1 GiB.
 
+require "open3"
 require "rbconfig"
 require "tmpdir"
-require_relative "../library/traffic"
+require_relative "report/shapes"
 
-EVENTS = 1_200_000
+OLD_COMMIT = "57a6b68"
+DEFAULT_BYTES = 16 << 20
+LARGEST_BYTES = 1 << 30
 FACTOR = 10
-MOST_SECONDS = 5
-# Larger tables miss the caches and take longer to mark. Anything quadratic would come near FACTOR.
+MOST_SHARE = 0.25
+# Larger tables miss the caches. Anything quadratic would come near FACTOR.
 MOST_GROWTH = 2
-SHAPES = {
-  "8 threads, short spans" => { events: EVENTS },
-  "500 threads, long spans" => { events: EVENTS, threads: 500, span_turns: 300 },
-  # The names take a third of the buffer.
-  "a new name for each span" => { events: EVENTS * 2 / 3, threads: 16, span_turns: 2, names: 1 << 40 }
-}.freeze
+MOST_GIB = 4
 COMMAND = File.join(File.dirname(RbConfig.ruby), "vmscope")
+# The command has one thread, so its CPU time is its time.
+MEASURE = <<~RUBY
+  at_exit { warn Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID), File.read("/proc/self/status")[/VmHWM:\\s*(\\d+)/, 1] }
+  load ARGV.shift
+RUBY
+Cost = Data.define(:seconds, :gib)
 
-# The CPU time of the whole command, which has one thread.
-def seconds(path)
-  before = Process.times
-  system(COMMAND, "report", path, out: File::NULL, exception: true)
-  Process.times.then { |after| after.cutime + after.cstime - before.cutime - before.cstime }
+def cost(path, *command)
+  _, errors, status = Open3.capture3(RbConfig.ruby, *command[..-2], "-e", MEASURE, command.last, "report", path)
+  abort "error: the report failed: #{errors}" unless status.success?
+  Cost.new(Float(errors.lines[-2]), Float(errors.lines[-1]) / (1 << 20))
 end
 
-# The median of some runs, on a dump that a child process makes.
-def measure(shape, runs)
-  Dir.mktmpdir do |folder|
-    path = File.join(folder, "dump")
-    Process.wait(fork { Traffic.builder(**shape).write(path) })
-    abort "error: the dump could not be made" unless Process.last_status.success?
-    Array.new(runs) { seconds(path) }.sort[runs / 2]
+# In a child, so that the memory that it takes is given back.
+def make(&)
+  Process.wait(fork(&))
+  abort "error: a dump could not be made" unless Process.last_status.success?
+end
+
+# Its reports need nothing of its recorder, which this Ruby lacks.
+def old_command(folder)
+  statuses = Open3.pipeline(["git", "-C", File.join(__dir__, "../.."), "archive", "#{OLD_COMMIT}:ext/vmscope", "lib", "bin"],
+                            ["tar", "-x", "-C", folder])
+  abort "error: this needs a clone that has commit #{OLD_COMMIT}" unless statuses.all?(&:success?)
+  File.write("#{folder}/lib/vmscope/timeline.rb", "")
+  ["-I", "#{folder}/lib", "#{folder}/bin/vmscope"]
+end
+
+# The medians of runs by turns, and then one run on a larger buffer.
+def times(folder, command, server)
+  old, new, large = %w[old new large].map { File.join(folder, _1) }
+  make do
+    Traffic.builder(version: 1, **Shapes::SERVERS.fetch(server)).write(old)
+    yield.tap { _1.write(new, DEFAULT_BYTES) }.write(large, FACTOR * DEFAULT_BYTES)
   end
+  pairs = Array.new(3) { [cost(old, *command), cost(new, COMMAND)].map(&:seconds) }
+  [*pairs.transpose.map { _1.sort[1] }, cost(large, COMMAND).seconds]
 end
 
 RubyVM::YJIT.enable if defined?(RubyVM::YJIT)
-line = "%-26s %9s %12s %12s %14s"
-puts format(line, "vmscope report", "events", "one buffer", "#{FACTOR} buffers", "cost an event")
-small, growth = SHAPES.map do |name, shape|
-  short = measure(shape, 3)
-  long = measure(shape.merge(events: shape[:events] * FACTOR), 1)
-  ratio = long / short / FACTOR
-  puts format(line, name, shape[:events], format("%.2f s", short), format("%.2f s", long), format("x %.2f", ratio))
-  [short, ratio]
-end.transpose
+servers = Shapes::SERVERS.keys.to_h { |name| [name, [name, -> { Shapes.server(name) }]] }
+servers["30,000 deep stacks"] = [Shapes::SERVERS.keys.first, -> { Shapes.deep_stacks }]
+floods = { "spans" => -> { Shapes.spans }, "spans with new names" => -> { Shapes.spans(new_names: true) },
+           "hand-offs" => -> { Shapes.hand_offs }, "500 threads" => servers.fetch("500 threads, long spans").last }
 
-targets = { "a full default buffer: at most #{MOST_SECONDS} s" => small.max <= MOST_SECONDS,
-            "#{FACTOR} times that: at most #{MOST_GROWTH} times the cost an event" => growth.max <= MOST_GROWTH }
+targets = Dir.mktmpdir do |folder|
+  command = old_command(folder)
+  puts "vmscope report               #{OLD_COMMIT}      now   share  #{FACTOR} buffers  cost a byte"
+  shares, growths = servers.map do |name, (server, shape)|
+    old, new, large = times(folder, command, server, &shape)
+    printf "%-26s %7.2f s %6.2f s %7.2f %9.2f s %7s %.2f\n", name, old, new, new / old, large, "x", large / new / FACTOR
+    [new / old, large / new / FACTOR]
+  end.transpose
+
+  puts "\nA buffer of 1 GiB, full of       time  peak RSS"
+  peaks = floods.map do |name, shape|
+    make { shape.call.write("#{folder}/large", LARGEST_BYTES) }
+    cost("#{folder}/large", COMMAND).tap { printf "%-26s %8.1f s %5.2f GiB\n", name, _1.seconds, _1.gib }.gib
+  end
+
+  { "a full default buffer: at most #{MOST_SHARE} of the time of #{OLD_COMMIT}" => shares.max <= MOST_SHARE,
+    "#{FACTOR} times that: at most #{MOST_GROWTH} times the cost a byte" => growths.max <= MOST_GROWTH,
+    "a full buffer of 1 GiB: at most #{MOST_GIB} GiB" => peaks.max <= MOST_GIB }
+end
 targets.each { |target, met| puts "#{met ? "met   " : "MISSED"}  #{target}" }
 exit targets.values.all?

@@ -9,17 +9,16 @@ class Traffic
   REASONS = %i[preempted pass io io sleep mutex queue].freeze
   WOKEN = %i[mutex queue].freeze
 
-  # +names+ is the number of span names, and +span_turns+ how many turns with the GVL a span takes, on average.
-  # Other options are the builder's.
-  def self.builder(events:, seed: 1, threads: 8, names: 20, span_turns: 3, **) # rubocop:disable Metrics/ParameterLists
-    builder = DumpBuilder.new(start_ns: START, **)
-    new(builder, Random.new(seed), threads, names, span_turns).fill(events)
-    builder
+  # Takes the options of both itself and the builder.
+  def self.builder(events:, **options)
+    own = options.slice(:seed, :threads, :names, :span_turns)
+    DumpBuilder.new(start_ns: START, **options.except(*own.keys)).tap { new(_1, **own).fill(events) }
   end
 
-  def initialize(builder, random, threads, names, span_turns)
+  # +names+ is the number of span names, and +span_turns+ how many turns with the GVL a span takes, on average.
+  def initialize(builder, seed: 1, threads: 8, names: 20, span_turns: 3)
     @builder = builder
-    @random = random
+    @random = Random.new(seed)
     @names = names
     @span_turns = span_turns
     @time = START
@@ -33,6 +32,17 @@ class Traffic
 
   def fill(events)
     turn while @events < events
+    self
+  end
+
+  # Leaves each thread as it began: in no span, and blocked for I/O.
+  def come_to_rest
+    wake(nil, contended: true) until @blocked.empty?
+    @ready.each do |thread|
+      emit(:resumed, thread)
+      emit(:span_end, thread, @spans.delete(thread) || begin_span(thread, 0))
+      emit(:suspended, thread, :io, 0)
+    end
   end
 
   private
@@ -59,9 +69,9 @@ class Traffic
     release(thread, REASONS.sample(random: @random))
   end
 
-  def wake(holder)
+  def wake(holder, contended: !holder.nil?)
     thread, reason = @blocked.shift
-    queue(thread, (holder if WOKEN.include?(reason)), !holder.nil?)
+    queue(thread, (holder if WOKEN.include?(reason)), contended)
   end
 
   def queue(thread, waker, contended)

@@ -28,7 +28,7 @@ class DumpBuilder
             "wait reason blocked queued waker stack weight", "pause length run major stack", "totals fiber #{TOTALS}",
             "span span length lead_in fiber skipped #{TOTALS} name:text"].freeze
 
-    attr_reader :entries
+    attr_reader :entries, :time
 
     # It drops the entries up to and at +drop_until+.
     def initialize(rows, start_ns, drop_until = nil, dropped = 0)
