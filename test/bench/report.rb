@@ -60,6 +60,7 @@ end
 RubyVM::YJIT.enable if defined?(RubyVM::YJIT)
 servers = Shapes::SERVERS.keys.to_h { |name| [name, [name, -> { Shapes.server(name) }]] }
 servers["30,000 deep stacks"] = [Shapes::SERVERS.keys.first, -> { Shapes.deep_stacks }]
+servers["hand-offs"] = [Shapes::SERVERS.keys.first, -> { Shapes.hand_offs }]
 floods = { "spans" => -> { Shapes.spans }, "spans with new names" => -> { Shapes.spans(new_names: true) },
            "hand-offs" => -> { Shapes.hand_offs }, "500 threads" => servers.fetch("500 threads, long spans").last }
 

@@ -135,7 +135,11 @@ class TraceTest < Minitest::Test
     trace = trace_of do |b, _|
       stacks = [1, 2, 3].map { b.location(["gem.rb", _1, "g"], ["app.rb", _1 / 2, "a"]) }
       [0, 0, 0, 1, 1, 2, 2].each.with_index(1) { |stack, tick| b.sample(tick * MS, 1, stacks[stack], weight: MS) }
+      b.location(["unused.rb", 1, "u"])
     end
+
+    assert_equal [4, [1, 2, 3]], [trace.stack_count, trace.used_stacks]
+
     sites = trace.innermost(trace.frames_by_path.fetch("app.rb"))
     rows = trace.program_breakdown.rows(by: [:site], except: { site: 0 }, sites:, order: :weight)
 

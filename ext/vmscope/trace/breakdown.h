@@ -12,7 +12,7 @@ struct row_key {
     uint32_t thread, span, stack;
     /* A breakdown keeps GC runs apart, so that a query can count them.  The query's own rows have a site here. */
     uint32_t run_or_site;
-    uint8_t state, cause, sampled, unused;
+    uint32_t state: 8, cause: 8, sampled: 16;
 };
 
 struct row {

@@ -68,6 +68,7 @@ add_sample(struct build *build, const struct entry *entry)
     const uint32_t ticks = (uint32_t)least(entry->field[FIELD_TICKS], UINT32_MAX);
 
     if (ticks == 0) return;
+    build->trace->used_stacks[entry->place.stack] = true;
     PUSH(build->trace->samples, (struct sample){
         .first = ticks == 1 ? last : least(minus(entry->time, entry->field[FIELD_FIRST]), last), .last = last,
         .weight = entry->field[FIELD_WEIGHT], .ticks = ticks, .stack = entry->place.stack,
@@ -79,6 +80,7 @@ add_sample(struct build *build, const struct entry *entry)
 void
 add_wait_sample(struct build *build, const struct entry *entry, const struct piece *wait)
 {
+    build->trace->used_stacks[entry->place.stack] = true;
     PUSH(build->trace->wait_samples, (struct sample){
         .first = wait->to, .last = wait->to, .weight = entry->field[FIELD_WEIGHT], .ticks = 1,
         .stack = entry->place.stack, .name = wait->name, .actor = wait->thread, .owner = entry->thread,
@@ -160,6 +162,7 @@ count_pauses(struct build *build)
         struct pause *pause = &trace->pauses.at[i];
 
         trace->pause_ns = plus(trace->pause_ns, pause->to - pause->from);
+        trace->used_stacks[pause->entered_at] = true;
         if (!pause->ended) continue;
         if (i > 0 && pause[-1].ended && pause[-1].run == pause->run && pause[-1].stack) pause->stack = pause[-1].stack;
 
@@ -223,18 +226,24 @@ add_holder(void *holders, const struct piece *piece)
 }
 
 static void
-find_holders(struct trace *trace, struct scratch *scratch)
+survey_tracks(struct trace *trace)
 {
     for (size_t i = 0; i < trace->lanes.size; i++) {
         struct lane *lane = &trace->lanes.at[i];
         struct track_cursor cursor = {.track = &lane->track};
 
         while (track_next(&cursor)) {
+            if (cursor.piece.activity == ACTIVITY_BLOCKED) trace->used_stacks[cursor.piece.place] = true;
             if (cursor.piece.activity == ACTIVITY_NONE || cursor.piece.activity == ACTIVITY_BLOCKED) continue;
             lane->busy += overlap(&cursor.piece, trace->from_ns, trace->dump->end_ns);
             trace->ractors.at[lane->ractor - 1].contended |= cursor.piece.activity == ACTIVITY_GVL_WAIT;
         }
     }
+}
+
+static void
+find_holders(struct trace *trace, struct scratch *scratch)
+{
     for (size_t i = 0; i < trace->ractors.size; i++) {
         struct ractor *ractor = &trace->ractors.at[i];
         if (ractor->contended) each_held_piece(trace, ractor, scratch, add_holder, &ractor->holders);
@@ -301,8 +310,10 @@ build_trace(struct trace *trace, const struct dump *dump)
     trace->from_ns = build.summarised ? least(history->from_ns, dump->start_ns) : dump->start_ns;
     trace->total_count = TOTAL_BLOCKED + 1 + (unsigned int)dump->reasons.size;
     trace->names = POOL_OF_TEXTS;
+    trace->used_stacks = ZALLOC_N(bool, dump->stacks.size + 1);
     rb_ensure(run_steps, (VALUE)&build, release_build, (VALUE)&build);
     index_samples(trace);
+    survey_tracks(trace);
     find_holders(trace, scratch);
     build_groups(trace, scratch);
     scratch_release(owner);
@@ -325,6 +336,7 @@ trace_release(struct trace *trace)
     RELEASE(trace->wait_samples);
     RELEASE(trace->samples_by_thread);
     RELEASE(trace->fiber_stretches);
+    xfree(trace->used_stacks);
     map_release(&trace->ractor_numbers);
     pool_release(&trace->names);
 }

@@ -1,11 +1,12 @@
 #include "containers.h"
 
-static uint64_t seed;
+static uint64_t seed, multipliers[MAX_KEY_WORDS];
 
 void
 containers_init(void)
 {
     seed = rb_memhash("vmscope", 7);
+    for (int i = 0; i < MAX_KEY_WORDS; i++) multipliers[i] = scramble((uint64_t)i) | 1;
 }
 
 uint64_t
@@ -92,6 +93,15 @@ map_release(struct map *map)
     *map = (struct map){0};
 }
 
+static uint32_t
+word_at(const void *key, size_t index)
+{
+    uint32_t word;
+
+    memcpy(&word, (const uint8_t *)key + 4 * index, 4);
+    return word;
+}
+
 static uint64_t
 pool_hash(const struct pool *pool, const void *key)
 {
@@ -101,19 +111,19 @@ pool_hash(const struct pool *pool, const void *key)
     }
 
     uint64_t hash = 0;
-    for (size_t word = 0; word < pool->key_words; word += 2) {
-        uint32_t pair[2] = {0};
-        memcpy(&pair[0], (const uint8_t *)key + 4 * word, 4);
-        if (word + 1 < pool->key_words) memcpy(&pair[1], (const uint8_t *)key + 4 * word + 4, 4);
-        hash = scramble(hash ^ ((uint64_t)pair[0] << 32 | pair[1]));
-    }
-    return hash;
+    for (size_t i = 0; i < pool->key_words; i++) hash += word_at(key, i) * multipliers[i];
+    return scramble(hash);
 }
 
 static bool
 pool_equal(const struct pool *pool, const void *one, const void *other)
 {
-    if (pool->key_words) return memcmp(one, other, 4 * pool->key_words) == 0;
+    if (pool->key_words) {
+        uint32_t difference = 0;
+
+        for (size_t i = 0; i < pool->key_words; i++) difference |= word_at(one, i) ^ word_at(other, i);
+        return difference == 0;
+    }
 
     const struct text *a = one, *b = other;
     return a->size == b->size && (a->size == 0 || memcmp(a->at, b->at, a->size) == 0);

@@ -41,13 +41,12 @@ typedef ARRAY(uint8_t) bytes_t;
 static inline uint64_t
 take_number(const uint8_t **at)
 {
-    uint64_t number = 0;
+    const uint8_t *next = *at;
+    uint64_t number = *next & 127;
 
-    for (unsigned int shift = 0;; shift += 7) {
-        const uint8_t byte = *(*at)++;
-        number |= (uint64_t)(byte & 127) << shift;
-        if (byte < 128) return number;
-    }
+    for (unsigned int shift = 7; *next++ >= 128; shift += 7) number |= (uint64_t)(*next & 127) << shift;
+    *at = next;
+    return number;
 }
 
 static inline void
@@ -83,6 +82,7 @@ struct pool {
     size_t item_size, key_words;
 };
 
+#define MAX_KEY_WORDS 8
 #define POOL_OF(type, key_type) ((struct pool){.item_size = sizeof(type), .key_words = sizeof(key_type) / 4})
 #define POOL_OF_TEXTS ((struct pool){.item_size = sizeof(struct text)})
 

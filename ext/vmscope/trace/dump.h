@@ -12,6 +12,7 @@
 
 #define MAX_REASONS 64
 #define MAX_STACK_SECTIONS 3
+#define LOW_THREAD_IDS 1024
 /* A wait that is shorter has no stack of its own. */
 #define LONG_WAIT_NS 1000000
 
@@ -114,6 +115,8 @@ struct dump {
 
     ARRAY(struct thread) threads;
     struct map thread_numbers;
+    /* The same for the lowest ids, as nearly every entry needs it. */
+    uint32_t low_thread_numbers[LOW_THREAD_IDS];
 
     struct pool texts, frames;
     ARRAY(struct stack) stacks;
@@ -194,8 +197,8 @@ uint32_t stacks_text(struct dump *dump, struct text text);
 void stacks_define_frame(struct dump *dump, struct frame frame);
 uint32_t stack_number(const struct dump *dump, uint64_t id);
 uint64_t stack_id(const struct dump *dump, uint32_t number);
-/* Fills `frames` up to the stack's depth, outermost first. */
-void stack_frames(const struct dump *dump, uint32_t number, uint32_t *frames);
+/* Fills `frames` with their numbers as Integers, innermost first. */
+void stack_frames(const struct dump *dump, uint32_t number, VALUE *frames);
 
 /* reader.c */
 void reader_init(VALUE dump_class);

@@ -42,7 +42,16 @@ read_long_number(struct input *input)
 static inline uint64_t
 read_number(struct input *input)
 {
-    return input->at < input->end && *input->at < 128 ? *input->at++ : read_long_number(input);
+    const uint8_t *at = input->at;
+
+    if (input->end - at < 4 || (at[0] & at[1] & at[2] & at[3] & 128)) {
+        struct input copy = *input;
+        const uint64_t number = read_long_number(&copy);
+
+        input->at = copy.at;
+        return number;
+    }
+    return take_number(&input->at);
 }
 
 static struct text
@@ -423,12 +432,19 @@ check_entry(const struct dump *dump, const struct entry *entry)
     }
 }
 
+static uint32_t
+thread_number(const struct dump *dump, uint64_t id)
+{
+    return id < LOW_THREAD_IDS ? dump->low_thread_numbers[id] : map_get(&dump->thread_numbers, id);
+}
+
 static void
 learn_thread(struct dump *dump, uint32_t id, const struct entry *entry, enum log_name log)
 {
     if (!map_get(&dump->thread_numbers, id)) {
         PUSH(dump->threads, (struct thread){.id = id});
         map_put(&dump->thread_numbers, id, (uint32_t)dump->threads.size);
+        if (id < LOW_THREAD_IDS) dump->low_thread_numbers[id] = (uint32_t)dump->threads.size;
     }
 
     struct thread *thread = dump_thread(dump, map_get(&dump->thread_numbers, id));
@@ -562,7 +578,7 @@ resolve(struct cursor *cursor)
     if (kind_has(entry->kind, FIELD_SPAN)) return !map_get(&dump->withdrawn, field[FIELD_SPAN]);
 
     if (kind_has(entry->kind, FIELD_WAKER) && field[FIELD_WAKER]) {
-        field[FIELD_WAKER] = map_get(&dump->thread_numbers, field[FIELD_WAKER]);
+        field[FIELD_WAKER] = thread_number(dump, field[FIELD_WAKER]);
     }
     if (kind_has(entry->kind, FIELD_STACK)) {
         entry->place = (struct place){.stack = stack_number(dump, field[FIELD_STACK]), .known = true};
@@ -578,7 +594,7 @@ bool
 format2_next(struct cursor *cursor)
 {
     while (cursor->at != cursor->end) {
-        if (read_entry(cursor, "last")) cursor->entry.thread = map_get(&cursor->dump->thread_numbers, cursor->thread_id);
+        if (read_entry(cursor, "last")) cursor->entry.thread = thread_number(cursor->dump, cursor->thread_id);
         if (resolve(cursor)) return true;
     }
     return false;

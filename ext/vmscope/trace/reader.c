@@ -333,14 +333,12 @@ reader_stack(VALUE self, VALUE value)
     const struct dump *dump = reader_dump(self);
     const uint32_t number = checked(value, dump->stacks.size, "stack");
     const uint32_t depth = number ? dump->stacks.at[number - 1].depth : 0;
-    const VALUE numbers = rb_ary_new_capa(depth);
+    VALUE usual[MAX_FRAMES + 1], buffer = Qfalse;
+    VALUE *frames = depth <= MAX_FRAMES + 1 ? usual : ALLOCV_N(VALUE, buffer, depth);
 
-    if (depth == 0) return numbers;
+    if (depth) stack_frames(dump, number, frames);
 
-    VALUE buffer;
-    uint32_t *frames = ALLOCV_N(uint32_t, buffer, depth);
-    stack_frames(dump, number, frames);
-    for (uint32_t i = depth; i > 0; i--) rb_ary_push(numbers, UINT2NUM(frames[i - 1]));
+    const VALUE numbers = rb_ary_new_from_values(depth, frames);
     ALLOCV_END(buffer);
     return numbers;
 }

@@ -249,6 +249,18 @@ replayed_names_by_slow_mean(VALUE self, VALUE limit)
 }
 
 static VALUE
+replayed_used_stacks(VALUE self)
+{
+    const struct trace *trace = replayed_trace(self);
+    const VALUE stacks = rb_ary_new();
+
+    for (size_t stack = 1; stack <= trace->dump->stacks.size; stack++) {
+        if (trace->used_stacks[stack]) rb_ary_push(stacks, SIZET2NUM(stack));
+    }
+    return stacks;
+}
+
+static VALUE
 replayed_each_span(VALUE self)
 {
     const struct trace *trace = replayed_trace(self);
@@ -413,6 +425,7 @@ replayed_init(VALUE trace_class)
     rb_define_method(klass, "longest_pauses", replayed_longest_pauses, 1);
     rb_define_method(klass, "names_by_p99", replayed_names_by_p99, 1);
     rb_define_method(klass, "names_by_slow_mean", replayed_names_by_slow_mean, 1);
+    rb_define_method(klass, "used_stacks", replayed_used_stacks, 0);
     rb_define_method(klass, "each_span", replayed_each_span, 0);
     rb_define_method(klass, "each_interval", replayed_each_interval, 2);
     rb_define_method(klass, "each_hold", replayed_each_hold, 1);

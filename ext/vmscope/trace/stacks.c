@@ -38,14 +38,16 @@ stack_id(const struct dump *dump, uint32_t number)
 }
 
 void
-stack_frames(const struct dump *dump, uint32_t number, uint32_t *frames)
+stack_frames(const struct dump *dump, uint32_t number, VALUE *frames)
 {
-    for (uint32_t needed = dump->stacks.at[number - 1].depth; needed > 0;) {
+    const uint32_t count = dump->stacks.at[number - 1].depth;
+
+    for (uint32_t needed = count; needed > 0;) {
         const struct stack *stack = &dump->stacks.at[number - 1];
         const uint8_t *at = dump->frame_lists + stack->offset;
 
         for (uint32_t depth = stack->shared; depth < needed; depth++) {
-            frames[depth] = dump->frame_numbers.at[stack->frame_base + take_number(&at) - 1];
+            frames[count - 1 - depth] = UINT2NUM(dump->frame_numbers.at[stack->frame_base + take_number(&at) - 1]);
         }
         needed = stack->shared;
         number = stack->parent;

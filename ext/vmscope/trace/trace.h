@@ -81,6 +81,8 @@ struct trace {
     uint64_t runs, major_runs, pause_ns;
     samples_t samples, wait_samples;
     ARRAY(uint32_t) samples_by_thread;
+    /* For each stack's number, whether a sample, a wait or a pause has it. */
+    bool *used_stacks;
     /* For each stretch of a fiber: the time since the last one ended, its length, thread, fiber and depth. */
     bytes_t fiber_stretches;
 };

@@ -1,7 +1,7 @@
 /* A piece is a head, its length, and then those of its numbers that the head says it has. */
 #include "track.h"
 
-#define PIECES_A_MILESTONE 32
+#define PIECES_A_MILESTONE 16
 
 /* The bits that are most often set fit in the first byte. */
 enum head {

@@ -49,6 +49,7 @@ module VMScope
     def program_breakdown = break_down(:threads, [*1..threads.size])
 
     def stack_count = @reader.stack_count
+    def used_stacks = @replayed.used_stacks
     def stack(stack) = @reader.stack(stack)
     def location_id(stack) = @reader.location_id(stack)
     def frame_count = @reader.frame_count
