@@ -40,6 +40,7 @@ struct account {
     uint64_t last_blocked;  /* how long it was blocked before the last READY */
     uint64_t wait_at_ready; /* the total wait for the GVL at the last READY */
     struct cpu_reading reading;
+    struct quick_clock clock;
 
     /* The lead-in: the waits for the GVL since the thread was last idle or busy. */
     uint64_t lead_in_from; /* 0 if there has been none */

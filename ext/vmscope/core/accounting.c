@@ -121,7 +121,7 @@ read_cpu(struct account *account, uint64_t now, bool charge)
     };
     if (!charge || !last.taken_at || !pthread_equal(last.native, reading.native)) return;
 
-    const uint64_t running = reading.running - last.running;
+    const uint64_t running = time_between(last.running, reading.running);
     const uint64_t missing = time_between(reading.cpu - last.cpu, running + (reading.gc - last.gc));
     if (missing >= LEAST_OFF_CPU_NS) account->totals.off_cpu += missing < running ? missing : running;
 }
@@ -129,7 +129,7 @@ read_cpu(struct account *account, uint64_t now, bool charge)
 static inline bool
 reading_due(const struct account *account, uint64_t now)
 {
-    return RB_UNLIKELY(now - account->reading.taken_at >= READING_GAP_NS);
+    return RB_UNLIKELY(now >= account->reading.taken_at + READING_GAP_NS);
 }
 
 static inline uint64_t
@@ -169,7 +169,7 @@ accounting_apply(struct transition *transition)
 
     /* A free GVL is the thread's from its READY on, which saves reading the clock. */
     const enum bucket left = account->bucket;
-    const uint64_t now = event == RUBY_INTERNAL_THREAD_EVENT_RESUMED && left == BUCKET_RUNNING ? account->since : now_ns();
+    const uint64_t now = event == RUBY_INTERNAL_THREAD_EVENT_RESUMED && left == BUCKET_RUNNING ? account->since : quick_clock_ns(&account->clock);
     uint64_t elapsed = 0;
 
     switch (event) {
@@ -252,7 +252,7 @@ accounting_take_lead_in(struct thread_record *record, uint64_t now)
     struct account *account = &record->account;
     struct lead_in lead_in = {0};
 
-    if (account->session == session && account->lead_in_from && now - account->since < BUSY_NS) {
+    if (account->session == session && account->lead_in_from && time_between(account->since, now) < BUSY_NS) {
         lead_in.elapsed = now - account->lead_in_from;
         lead_in.gvl_wait = account->totals.ns[BUCKET_GVL_WAIT] - account->wait_at_lead_in;
     }

@@ -13,6 +13,8 @@ Init_native(void)
     vmscope_eError = rb_const_get(vmscope, rb_intern("Error"));
     rb_gc_register_mark_object(vmscope_eError);
 
+    clock_init();
+
     /* First, so that in a forked child its lock is free for the others' handlers. */
     thread_record_init();
     hook_init();

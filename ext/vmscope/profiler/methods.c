@@ -59,7 +59,6 @@ static void
 start(VALUE lines, bool all_threads)
 {
     discard();
-    clock_init();
     tree_start(RTEST(lines), all_threads);
 }
 

@@ -17,9 +17,6 @@
 
 /* ticks.c: all times are in its ticks until they are exported. */
 
-extern bool clock_is_counter;
-
-void clock_init(void);
 void clock_start(void);
 void clock_stop(void);
 uint64_t clock_import(uint64_t ns);
@@ -28,10 +25,7 @@ VALUE clock_export(uint64_t ticks);
 static inline uint64_t
 clock_ticks(void)
 {
-#ifdef __x86_64__
-    if (RB_LIKELY(clock_is_counter)) return __builtin_ia32_rdtsc();
-#endif
-    return now_ns();
+    return RB_LIKELY(clock_has_counter) ? counter_ticks() : now_ns();
 }
 
 /* memory.c: not Ruby's allocator, which would bring the program's next GC forward. */

@@ -456,7 +456,7 @@ tree_stop(void)
 {
     if (!recording) return;
 
-    const uint64_t now = clock_ticks(), ns = clock_is_counter ? now_ns() : now;
+    const uint64_t now = clock_ticks(), ns = clock_has_counter ? now_ns() : now;
     recording = false;
     clock_stop();
     if (only_thread) {

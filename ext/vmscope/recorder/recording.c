@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 
 /* Of max_bytes, in 32nds. */
-enum { EVENTS_SHARE = 11, HISTORY_SHARE = 9, STACKS_SHARE = 10, CACHE_SHARE = 2, SHARES = 32 };
+enum { EVENTS_SHARE = 13, HISTORY_SHARE = 9, STACKS_SHARE = 8, CACHE_SHARE = 2, SHARES = 32 };
 
 /*
  * Spans may fill a half of the history in this time, and pauses a sixth.  With the default settings, one

@@ -30,13 +30,7 @@ module VMScope
       # Ruby names a file that it has required by its real path.
       def libraries
         folders = RbConfig::CONFIG.values_at(*RUBY_FOLDERS).compact + (defined?(Gem.path) ? Gem.path : [])
-        (folders + folders.filter_map { |folder| real_path(folder) }).uniq
-      end
-
-      def real_path(folder)
-        File.realpath(folder)
-      rescue SystemCallError
-        nil
+        (folders + folders.filter_map { |folder| File.realpath(folder) if File.directory?(folder) }).uniq
       end
     end
     private_constant :Properties
