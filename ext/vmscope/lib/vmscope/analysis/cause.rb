@@ -20,6 +20,10 @@ module VMScope
         rows.select { |row| row.ns.positive? }.map { |row| new(subject, row) }
       end
 
+      # What a span loses counts for more if it happens often, though not so much that many quick spans outweigh a
+      # few slow ones.
+      def self.loss(mean, count) = (Math.log(count) + 1) * mean
+
       def initialize(subject, row)
         @subject = subject
         @state = row.state
@@ -38,8 +42,7 @@ module VMScope
         (@state == :gc || (@state == :running && @reason == :off_cpu) ? @ns + stretch : @ns) / @subject.count
       end
 
-      # That counts for more if it happens often, though not so much that many quick spans outweigh a few slow ones.
-      def loss = (Math.log(@subject.count) + 1) * mean
+      def loss = Cause.loss(mean, @subject.count)
 
       # Whether it comes of another thread's hold of the GVL.
       def symptom? = @state == :gvl_wait || GIVING_WAY.include?(@reason) || convoy?

@@ -22,7 +22,7 @@ module VMScope
 
       # What the findings about spans leave untold.
       def beside(told)
-        found = causes(:threads, @program).select { |cause| contention?(cause) }.map { |cause| finding(cause) }
+        found = causes(:threads, @program).lazy.select { |cause| contention?(cause) }.map { |cause| finding(cause) }
         found.reject { |finding| repeats?(finding, told) }.first(BESIDE).map { |finding| fair(finding, told) }
       end
 

@@ -8,6 +8,13 @@ module VMScope
       # is this many times as long as the work.
       STARVED = Rational(3, 2)
 
+      # A symptom counts for less, and one with no line behind it is only that of a busy process.
+      def self.weight(finding)
+        return finding.cause.loss unless finding.cause.symptom?
+
+        finding.cause.loss / (finding.line ? 2 : 4)
+      end
+
       def initialize(findings)
         @findings = findings
       end
@@ -26,7 +33,7 @@ module VMScope
 
       # A culprit weighs what its victims lose as well, which puts it before them.
       def with_victims(finding)
-        weight(finding) + @findings.select { |other| other.victim_of?(finding) }.sum(0.0) { |other| weight(other) }
+        [finding, *@findings.select { |other| other.victim_of?(finding) }].sum(0.0) { |other| Ranking.weight(other) }
       end
 
       def named_work(finding)
@@ -37,13 +44,6 @@ module VMScope
       end
 
       def starved?(totals) = totals.off_cpu_ns >= (totals.running_ns - totals.off_cpu_ns) * STARVED
-
-      # A symptom counts for less, and one with no line behind it is only that of a busy process.
-      def weight(finding)
-        return finding.cause.loss unless finding.cause.symptom?
-
-        finding.cause.loss / (finding.line ? 2 : 4)
-      end
     end
   end
 end

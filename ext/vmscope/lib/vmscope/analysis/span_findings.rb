@@ -13,16 +13,21 @@ module VMScope
       MAIN_SHARE = Rational(1, 4)
       # unless it is the first about its spans, and each of those still loses this much.
       LONG_NS = 100_000_000
+      # One about all the spans of a name needs this share of the weightiest about slow ones.
+      USUAL_SHARE = Rational(1, 2)
       # One culprit's victims all tell the same story.
       VICTIMS = 2
 
-      def initialize(trace, sites)
+      # +totals+ are by group.
+      def initialize(trace, sites, totals)
         @trace = trace
         @sites = sites
+        @totals = totals
       end
 
       def to_a
-        found = @trace.groups_by_slow_mean(NAMES).flat_map { |group| of_group(group) }
+        found = @trace.groups_by_slow_mean(NAMES).flat_map { |group| findings(group, @trace.slow_breakdown(group)) }
+        found = with_usual(found) unless found.empty?
         ranked = Ranking.new(found).to_a
         told = without_more_victims(worth_telling(ranked)).first(MOST)
         starved?(told) ? told.map { |finding| stretched?(finding.cause) ? finding.blameless : finding } : told
@@ -50,28 +55,37 @@ module VMScope
       end
 
       # What all the spans of a name have in common comes in too, where a few slow ones would hide it.
-      def of_group(group)
-        slow = findings(group, @trace.slow_breakdown(group), group.slow_count)
-        return slow if slow.empty? || 2 * group.slow_ns >= @trace.totals(group).wall_ns
+      def with_usual(found)
+        least = found.map { |finding| Ranking.weight(finding) }.max.to_f * USUAL_SHARE
+        found.group_by { |finding| finding.cause.subject.group }.flat_map do |group, slow|
+          added = group ? without(usual(group, least), slow) : [] #: Array[Finding]
+          without(slow, added) + added
+        end
+      end
 
-        least = slow.fetch(0).cause.loss * MAIN_SHARE
-        usual = findings(group, @trace.breakdown(group), group.count).select { |finding| finding.cause.loss >= least }
-        added = without(usual, slow)
-        without(slow, added) + added
+      # A breakdown of all the spans is dear, so their totals first have to show that it can have a cause this large.
+      def usual(group, least)
+        totals = @totals[group]
+        own = [totals.running_ns + totals.gc_ns, *totals.blocked_by.values].max || 0
+        return [] if 2 * group.slow_ns >= totals.wall_ns || Cause.loss(own / group.count, group.count) < least
+
+        findings(group, @trace.breakdown(group), group.count).select { _1.cause.loss >= least && !_1.cause.symptom? }
       end
 
       def without(findings, others) = findings.reject { |finding| others.any? { |other| repeats?(finding, other) } }
       def repeats?(finding, other) = finding.cause.same_kind?(other.cause) && [nil, other.line].include?(finding.line)
 
-      # A hog can spend most of its time behind others of its kind, so its own cause is told however small.
-      def findings(group, breakdown, count)
+      def findings(group, breakdown, count = group.slow_count)
         totals = breakdown.totals
         causes = Cause.all(Cause::Subject.new(:spans, breakdown, totals, totals.wall_ns, count, group, {}))
         all = causes.map { |cause| Finding.new(@trace, @sites, cause) }
         all.select.with_index do |finding, index|
-          index.zero? || finding.cause.ns >= totals.wall_ns * CAUSE_SHARE || all.fetch(0).victim_of?(finding)
+          index.zero? || finding.cause.ns >= totals.wall_ns * CAUSE_SHARE || hog?(finding, all.fetch(0))
         end
       end
+
+      # A hog can spend most of its time behind others of its kind, so its own cause is told however small.
+      def hog?(finding, first) = first.by_span == finding.span && first.victim_of?(finding)
     end
   end
 end

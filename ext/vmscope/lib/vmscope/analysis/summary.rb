@@ -17,6 +17,7 @@ module VMScope
         @sites = Sites.new(trace)
         @parts = Parts.new(trace, @sites)
         @program = trace.program_breakdown
+        @totals = Hash.new { |totals, group| totals[group] = trace.totals(group) }
       end
 
       def to_h
@@ -34,7 +35,7 @@ module VMScope
 
       def findings
         program = ProgramFindings.new(@trace, @sites, @program)
-        in_spans = SpanFindings.new(@trace, @sites).to_a
+        in_spans = SpanFindings.new(@trace, @sites, @totals).to_a
         in_spans.empty? ? program.alone : in_spans + program.beside(in_spans)
       end
 
@@ -76,7 +77,7 @@ module VMScope
 
       def span_name(group)
         { **group.to_h.slice(:name, :count, :p50_ns, :p90_ns, :p99_ns, :max_ns),
-          **@trace.totals(group).to_h.except(:blocked_by) }
+          **@totals[group].to_h.except(:blocked_by) }
       end
 
       def pause(pause)

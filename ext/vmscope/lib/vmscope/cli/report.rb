@@ -1,12 +1,13 @@
 # frozen_string_literal: true
 
-require "json"
 require "vmscope/cli/dump_command"
 
 module VMScope
   module CLI
     # vmscope report
     class Report < DumpCommand
+      MANY_STACKS = 30_000
+
       def initialize
         super
         @limit = 10
@@ -41,13 +42,21 @@ module VMScope
         super
       end
 
+      # Text and JSON run Ruby code for each stack, but not for each event.
+      def worth_compiling?(dump) = @format == :html || dump.trace.stack_count > MANY_STACKS
+
       def write(dump, io)
         report = VMScope::Report.new(dump, limit: @limit, tree: @tree)
         case @format
-        when :json then io.puts(JSON.pretty_generate(report.to_h))
+        when :json then write_json(report, io)
         when :html then Page.write(dump, report, io)
         else io.puts(report.to_s)
         end
+      end
+
+      def write_json(report, io)
+        require "json"
+        io.puts(JSON.pretty_generate(report.to_h))
       end
     end
   end
