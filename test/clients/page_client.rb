@@ -11,7 +11,8 @@ class PageClient < ClientTest
   PROGRAM = File.join(__dir__, "../library/samples/program.rb")
   GUTTER = 170
   # How far down the canvas the middle of each of SmallServer's rows is.
-  ROWS = { pauses: 36, one: 60, cart: 77, select: 94, two: 118, sales: 135, fibers: 152 }.freeze
+  ROWS = { pauses: 36, one: 60, cart: 77, select: 94, two: 118, sales: 135, fibers: 152,
+           below_one: 84 }.freeze
 
   def setup
     super
@@ -32,8 +33,9 @@ class PageClient < ClientTest
     assert_equal report["findings"].map { _1["text"] }, @browser.texts("#findings li")
     assert_equal ["GET /cart", "GET /sales", "SELECT"], @browser.texts("#slowest button")
     assert_equal ["GET /cart", "1", "900 ms"], @browser.texts("#names td").first(3)
-    assert_equal '300 ms"GET /sales" on thread 2 "two", preempted at /srv/app.rb:7 in total',
+    assert_equal '300 ms"GET /sales" on thread 2 "two", at /srv/app.rb:7 in total (60 samples)',
                  @browser.texts("#holders li").first
+    assert_equal ["/srv/app.rb:7 in total (60 samples)"], @browser.texts("#lines span")
   end
 
   def test_each_bar_is_drawn_where_its_time_is
@@ -50,7 +52,8 @@ class PageClient < ClientTest
     visit SmallServer.builder
 
     assert_equal ["GVL wait", "300 ms, from 100 ms", 'Here it is held by thread 2 two, in "GET /sales"',
-                  "Preempted at /srv/app.rb:7 in total"], tip(:one, 200)
+                  "1 sample near here at /srv/app.rb:7 in total"], tip(:one, 200)
+    assert_equal ["running", "200 ms, from 600 ms", "Line unknown"], tip(:two, 700)
     assert_equal ["blocked: mutex", "200 ms, from 600 ms", 'Woken by thread 2 two, which here is in "GET /sales"'],
                  tip(:one, 700)
     assert_equal ["major GC", "100 ms, from 400 ms", 'Paid by thread 1 one, in "GET /cart"',
@@ -82,10 +85,21 @@ class PageClient < ClientTest
     @browser.click("#slowest button", "SELECT")
 
     assert_equal ['"SELECT" on thread 1 "one" at 0.600 s'], @browser.texts("#chosen")
-    assert_equal ['waiting for a Mutex, woken by "GET /sales" on thread 2 "two"', "which was running Ruby code",
-                  "running Ruby code"],
+    assert_equal ['waiting for a Mutex, woken by "GET /sales" on thread 2 "two", line unknown',
+                  "which was running Ruby code, line unknown", "running Ruby code, line unknown"],
                  @browser.texts("#parts span")
     assert_equal "570 ms to 930 ms", range
+    @browser.click("#slowest button", "GET /sales")
+    assert_equal ["/srv/app.rb:7 in total (60 samples)"], @browser.texts("#span-lines span")
+  end
+
+  def test_summarised_history_is_shown_as_such
+    visit SmallServer.builder(events_from: SmallServer::START + (600 * SmallServer::MS))
+
+    # The history's row comes first, and moves the others down by one.
+    assert_match(/\ASummarised history/, tip(:pauses, 300).first)
+    assert_empty tip(:pauses, 700)
+    assert_equal ["running", "100 ms, in all, somewhere near here (summarised history)"], tip(:below_one, 50).first(2)
   end
 
   def test_names_stay_text

@@ -257,9 +257,8 @@ class ReportTest < ReportCase
           assert_equal overlap(own, span[:from_ns], span[:to_ns]), span[:time][:"#{state}_ns"], "seed #{seed}"
         end
       end
-      assert_equal waits_by_cause(intervals),
-                   report[:gvl_holders].group_by { _1[:cause] }.transform_values { |parts| parts.sum { _1[:ns] } },
-                   "seed #{seed}"
+      holders = report[:gvl_holders].group_by { _1[:cause].delete_prefix("off_") }
+      assert_equal waits_by_cause(intervals), holders.transform_values { |parts| parts.sum { _1[:ns] } }, "seed #{seed}"
       assert_equal(report[:slowest_spans].sum { _1[:time][:gvl_wait_ns] }, report[:span_names].sum { _1[:gvl_wait_ns] })
     end
   end

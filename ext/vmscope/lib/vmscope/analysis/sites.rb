@@ -19,7 +19,8 @@ module VMScope
         @numbers = {}
         @lines = {}
         @main_stacks = []
-        @by_stack = Array.new(trace.stack_count + 1) { |stack| stack.zero? ? 0 : reduce(stack) }.freeze
+        @by_stack = Array.new(trace.stack_count + 1, 0)
+        trace.used_stacks.each { |stack| @by_stack[stack] = reduce(stack) }
       end
 
       def [](site) = @sites.fetch(site - 1)

@@ -6,7 +6,7 @@ module VMScope
   module CLI
     # vmscope report
     class Report < DumpCommand
-      MANY_STACKS = 30_000
+      MANY_STACKS = 15_000
 
       def initialize
         super
@@ -43,7 +43,7 @@ module VMScope
       end
 
       # Text and JSON run Ruby code for each stack, but not for each event.
-      def worth_compiling?(dump) = @format == :html || dump.trace.stack_count > MANY_STACKS
+      def worth_compiling?(dump) = @format == :html || dump.trace.used_stacks.size > MANY_STACKS
 
       def write(dump, io)
         report = VMScope::Report.new(dump, limit: @limit, tree: @tree)
