@@ -4,6 +4,8 @@
  */
 #include "breakdown.h"
 
+#define RECENT_ROW_BITS 14
+
 struct walk {
     const struct trace *trace;
     struct breakdown *result;
@@ -80,13 +82,27 @@ visit_totals(struct walk *walk, const struct window *stretch)
     }
 }
 
-static struct row *
-row_of(const struct walk *walk, const struct row_key *key)
+static inline bool
+same_key(const struct row_key *a, const struct row_key *b)
 {
-    return pool_item(&walk->result->rows, pool_number(&walk->result->rows, key));
+    return ((a->thread ^ b->thread) | (a->span ^ b->span) | (a->stack ^ b->stack) | (a->run_or_site ^ b->run_or_site) |
+            (a->state ^ b->state) | (a->cause ^ b->cause) | (a->sampled ^ b->sampled)) == 0;
 }
 
-static struct row *
+static inline struct row *
+row_of(const struct walk *walk, const struct row_key *key)
+{
+    struct breakdown *result = walk->result;
+    struct row *rows = (struct row *)result->rows.items;
+    const uint32_t hash = key->thread * 0x9e3779b1u + key->span * 0x85ebca6bu + key->stack * 0xc2b2ae35u +
+        (key->state + 4u * key->cause) * 0x27d4eb2fu;
+    uint32_t *number = &result->recent_rows[hash >> (32 - RECENT_ROW_BITS)];
+
+    if (*number && same_key(&rows[*number - 1].key, key)) return &rows[*number - 1];
+    return pool_item(&result->rows, *number = pool_number(&result->rows, key));
+}
+
+static inline struct row *
 add_time(const struct walk *walk, const struct row_key *key, uint64_t ns)
 {
     struct row *row = row_of(walk, key);
@@ -96,7 +112,7 @@ add_time(const struct walk *walk, const struct row_key *key, uint64_t ns)
 }
 
 /* Of a piece in which `thread` holds the GVL. */
-static struct row_key
+static inline struct row_key
 holder_key(const struct trace *trace, const struct piece *piece, uint32_t thread, bool own)
 {
     struct row_key key = {.thread = thread, .span = piece->name};
@@ -275,12 +291,15 @@ void
 breakdown_find_rows(struct breakdown *breakdown)
 {
     breakdown->rows = POOL_OF(struct row, struct row_key);
+    breakdown->recent_rows = ZALLOC_N(uint32_t, 1 << RECENT_ROW_BITS);
     sort_windows(breakdown->windows.at, breakdown->windows.size);
     sweep(&breakdown->windows, &(struct walk){.trace = breakdown->trace, .result = breakdown}, visit_thread);
     sort_windows(breakdown->waits.at, breakdown->waits.size);
     sweep(&breakdown->waits, &(struct walk){.trace = breakdown->trace, .result = breakdown}, visit_holders);
     RELEASE(breakdown->waits);
     RELEASE(breakdown->ends);
+    xfree(breakdown->recent_rows);
+    breakdown->recent_rows = NULL;
     pool_seal(&breakdown->rows);
 }
 
@@ -297,5 +316,6 @@ breakdown_release(struct breakdown *breakdown)
     RELEASE(breakdown->windows);
     RELEASE(breakdown->waits);
     RELEASE(breakdown->ends);
+    xfree(breakdown->recent_rows);
     pool_release(&breakdown->rows);
 }

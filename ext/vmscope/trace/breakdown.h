@@ -35,6 +35,8 @@ struct breakdown {
     windows_t windows, waits;
     heap_t ends;
     struct pool rows;
+    /* While the rows are found: the last one's number for each quick hash of a key. */
+    uint32_t *recent_rows;
     uint64_t totals[MAX_TOTALS];
 };
 

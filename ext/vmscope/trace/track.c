@@ -1,43 +1,83 @@
-/* A piece is a head, its length, and then those of its numbers that the head says it has. */
+/*
+ * A piece is its own size in a byte, a head of two bytes, and then its length, name, thread, place and reason.
+ * The head has the size of each, which can be 0.  So reading or writing a piece has no branch, and skipping one is quick.
+ */
 #include "track.h"
 
 #define PIECES_A_MILESTONE 16
+/* A number is moved as eight bytes, whatever its size.  This is enough for the longest piece and that overhang. */
+#define ROOM_FOR_A_PIECE 32
 
-/* The bits that are most often set fit in the first byte. */
 enum head {
     ACTIVITY_BITS = 7,
-    NEW_NAME = 8,
-    HAS_THREAD = 16,
-    HAS_PLACE = 32,
-    CONTINUES = 64,
-    UNSAMPLED = 128,
-    SUMMARISED = 256,
-    UNFINISHED = 512,
+    CONTINUES = 8,
+    UNSAMPLED = 16,
+    SUMMARISED = 32,
+    UNFINISHED = 64,
 };
+enum shift { LENGTH_SHIFT = 7, NAME_SHIFT = 10, THREAD_SHIFT = 12, PLACE_SHIFT = 14 };
+
+static inline uint64_t
+little_endian(uint64_t number)
+{
+#ifdef WORDS_BIGENDIAN
+    number = __builtin_bswap64(number);
+#endif
+    return number;
+}
+
+static inline void
+put(uint8_t **at, uint64_t number, unsigned int size)
+{
+    number = little_endian(number);
+    memcpy(*at, &number, 8);
+    *at += size;
+}
+
+static inline uint64_t
+take(const uint8_t **at, unsigned int size)
+{
+    static const uint64_t masks[] = {
+        0, 0xff, 0xffff, 0xffffff, 0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff, UINT64_MAX,
+    };
+    uint64_t number;
+
+    memcpy(&number, *at, 8);
+    *at += size;
+    return little_endian(number) & masks[size];
+}
+
+/* Two bits stand for a size of 0, 1, 2 or 4. */
+static inline unsigned int code_of(uint32_t number) { return (number > 0) + (number > 0xff) + (number > 0xffff); }
+static inline unsigned int size_of(unsigned int code) { return (1u << (code & 3)) >> 1; }
 
 static void
 append(struct track *track, const struct piece *piece)
 {
-    const bool milestone = track->pieces++ % PIECES_A_MILESTONE == 0;
-    const bool new_name = milestone || piece->name != track->name;
+    const uint64_t length = piece->to - track->end;
+    const unsigned int length_code = (63u - (unsigned int)__builtin_clzll(length | 1)) / 8;
+    const unsigned int name = code_of(piece->name), thread = code_of(piece->thread), place = code_of(piece->place);
 
-    if (milestone) PUSH(track->index, (struct milestone){track->end, track->bytes.size});
-    put_number(&track->bytes, piece->activity | new_name * NEW_NAME | (piece->thread != 0) * HAS_THREAD |
-               (piece->place != 0) * HAS_PLACE | piece->continues * CONTINUES | piece->unsampled * UNSAMPLED |
-               piece->summarised * SUMMARISED | piece->unfinished * UNFINISHED);
-    put_number(&track->bytes, piece->to - track->end);
-    if (new_name) put_number(&track->bytes, piece->name);
-    if (piece->thread) put_number(&track->bytes, piece->thread);
-    if (piece->place) put_number(&track->bytes, piece->place);
-    if (piece->activity == ACTIVITY_BLOCKED) put_number(&track->bytes, piece->reason);
+    if (track->pieces++ % PIECES_A_MILESTONE == 0) PUSH(track->index, (struct milestone){track->end, track->bytes.size});
+    RESERVE(track->bytes, ROOM_FOR_A_PIECE);
+
+    uint8_t *const first = track->bytes.at + track->bytes.size, *at = first + 1;
+    put(&at, piece->activity | piece->continues * CONTINUES | piece->unsampled * UNSAMPLED |
+        piece->summarised * SUMMARISED | piece->unfinished * UNFINISHED |
+        length_code << LENGTH_SHIFT | name << NAME_SHIFT | thread << THREAD_SHIFT | place << PLACE_SHIFT, 2);
+    put(&at, length, length_code + 1);
+    put(&at, piece->name, size_of(name));
+    put(&at, piece->thread, size_of(thread));
+    put(&at, piece->place, size_of(place));
+    put(&at, piece->reason, piece->activity == ACTIVITY_BLOCKED);
+    track->bytes.size += *first = (uint8_t)(at - first);
     track->end = piece->to;
-    track->name = piece->name;
 }
 
 void
 track_add(struct track *track, const struct piece *piece)
 {
-    if (piece->from > track->end) append(track, &(struct piece){.to = piece->from, .name = track->name});
+    if (piece->from > track->end) append(track, &(struct piece){.to = piece->from});
     if (piece->to >= track->end) append(track, piece);
 }
 
@@ -50,7 +90,7 @@ track_join(struct track *track, struct track *later)
 
     /* The later one is the larger, so its memory is kept. */
     if (bytes) {
-        RESERVE(later->bytes, bytes);
+        RESERVE(later->bytes, bytes + ROOM_FOR_A_PIECE);
         RESERVE(later->index, milestones);
         for (size_t i = 0; i < later->index.size; i++) later->index.at[i].offset += bytes;
         MEMMOVE(later->bytes.at + bytes, later->bytes.at, uint8_t, later->bytes.size);
@@ -84,20 +124,41 @@ track_next(struct track_cursor *cursor)
     }
 
     const uint8_t *at = bytes->at + cursor->offset;
-    const uint64_t head = take_number(&at);
+    cursor->offset += *at++;
+
+    const unsigned int head = (unsigned int)take(&at, 2);
     piece->from = piece->to;
-    piece->to += take_number(&at);
+    piece->to += take(&at, (head >> LENGTH_SHIFT & 7) + 1);
+    piece->name = (uint32_t)take(&at, size_of(head >> NAME_SHIFT));
+    piece->thread = (uint32_t)take(&at, size_of(head >> THREAD_SHIFT));
+    piece->place = (uint32_t)take(&at, size_of(head >> PLACE_SHIFT));
+    piece->reason = (uint8_t)take(&at, (head & ACTIVITY_BITS) == ACTIVITY_BLOCKED);
     piece->activity = head & ACTIVITY_BITS;
-    if (head & NEW_NAME) piece->name = (uint32_t)take_number(&at);
-    piece->thread = head & HAS_THREAD ? (uint32_t)take_number(&at) : 0;
-    piece->place = head & HAS_PLACE ? (uint32_t)take_number(&at) : 0;
-    piece->reason = piece->activity == ACTIVITY_BLOCKED ? *at++ : 0;
     piece->continues = head & CONTINUES;
     piece->unsampled = head & UNSAMPLED;
     piece->summarised = head & SUMMARISED;
     piece->unfinished = head & UNFINISHED;
-    cursor->offset = (size_t)(at - bytes->at);
     return true;
+}
+
+/* Passes over the pieces that end by `time`, and reads only their lengths. */
+static void
+skip(struct track_cursor *cursor, uint64_t time)
+{
+    const bytes_t *bytes = &cursor->track->bytes;
+    uint64_t end = cursor->piece.to;
+    size_t offset = cursor->offset;
+
+    for (; offset < bytes->size; offset += bytes->at[offset]) {
+        const uint8_t *at = bytes->at + offset + 1;
+        const unsigned int head = (unsigned int)take(&at, 2);
+        const uint64_t length = take(&at, (head >> LENGTH_SHIFT & 7) + 1);
+
+        if (end + length > time) break;
+        end += length;
+    }
+    cursor->piece.to = end;
+    cursor->offset = offset;
 }
 
 void
@@ -109,6 +170,11 @@ track_seek(struct track_cursor *cursor, uint64_t time)
     if (cursor->piece.to > time) return;
 
     if (low + 1 < high && index[low + 1].time <= time) {
+        size_t stride = 1;
+
+        /* It is most often near. */
+        for (; low + stride < high && index[low + stride].time <= time; stride *= 2) low += stride;
+        high = least(high, low + stride);
         while (high - low > 1) {
             const size_t middle = low + (high - low) / 2;
             *(index[middle].time <= time ? &low : &high) = middle;
@@ -119,5 +185,6 @@ track_seek(struct track_cursor *cursor, uint64_t time)
             cursor->piece.to = index[low].time;
         }
     }
-    while (cursor->piece.to <= time && track_next(cursor));
+    skip(cursor, time);
+    track_next(cursor);
 }

@@ -42,7 +42,7 @@ struct track {
     bytes_t bytes;
     ARRAY(struct milestone { uint64_t time; size_t offset; }) index;
     uint64_t end;
-    uint32_t name, pieces;
+    uint32_t pieces;
 };
 
 struct track_cursor {
