@@ -26,6 +26,25 @@ class FindingsTest < ReportCase
     refute_includes report.to_s, "shop.rb"
   end
 
+  def test_a_hog_is_found_behind_any_number_of_slower_victims
+    victims = (2..31).to_h { [_1, :ready] }
+    report = report_of({ 1 => :running, **victims }) do |b, at|
+      3.times do |index|
+        at[index * 100, :span_begin, 1, sales = b.span("sales"), 0]
+        at[(index + 1) * 100, :span_end, 1, sales]
+      end
+      b.samples(0, 300 * MS, 1, b.location(SALES))
+      [1, *victims.keys].each_cons(2) do |before, thread|
+        at[300, :suspended, before, :io, 0]
+        at[300, :resumed, thread]
+        at[300, :span_begin, thread, span = b.span("GET /users/#{thread}"), 300 * MS]
+        at[300, :span_end, thread, span]
+      end
+    end
+
+    assert_equal [["sales", "cpu", 7], 3], [verdicts(report)[0], report.findings.size]
+  end
+
   def test_a_quick_span_gets_no_finding_beside_a_slow_one
     report = story do |s|
       300.times { s.span("page") { s.run(5, app(1)) } }

@@ -5,8 +5,8 @@ module VMScope
     # The main causes of lost time in spans, in the order in which a person would look into them.
     class SpanFindings
       MOST = 5
-      # The names that are looked at. Victims can outnumber their culprit.
-      NAMES = 8
+      # Victims can outnumber their culprit, so it is looked for among this many of the slowest names.
+      NAMES = 1000
       # A second or third cause is told if it has this share of the spans' time.
       CAUSE_SHARE = Rational(1, 5)
       # A finding is left out if it is small beside the first,
@@ -26,7 +26,7 @@ module VMScope
       end
 
       def to_a
-        found = @trace.groups_by_slow_mean(NAMES).flat_map { |group| findings(group, @trace.slow_breakdown(group)) }
+        found = in_slow_spans
         found = with_usual(found) unless found.empty?
         ranked = Ranking.new(found).to_a
         told = without_more_victims(worth_telling(ranked)).first(MOST)
@@ -34,6 +34,18 @@ module VMScope
       end
 
       private
+
+      # In the slowest names, in those that they blame, and in the next that are slow by their own doing.
+      def in_slow_spans
+        groups = @trace.groups_by_slow_mean(NAMES)
+        found = groups.shift(MOST).flat_map { |group| slow(group) }
+        culprits = found.filter_map(&:by_span)
+        others = groups.select.with_index { |group, at| culprits.include?(group.name_id) || (at < MOST && own?(group)) }
+        found + others.flat_map { |group| slow(group) }
+      end
+
+      def slow(group) = findings(group, @trace.slow_breakdown(group), group.slow_count)
+      def own?(group) = 2 * @totals[group].gvl_wait_ns < @totals[group].wall_ns
 
       def worth_telling(ranked)
         long = ranked.uniq(&:span).select { |finding| finding.cause.mean >= LONG_NS }
@@ -75,7 +87,7 @@ module VMScope
       def without(findings, others) = findings.reject { |finding| others.any? { |other| repeats?(finding, other) } }
       def repeats?(finding, other) = finding.cause.same_kind?(other.cause) && [nil, other.line].include?(finding.line)
 
-      def findings(group, breakdown, count = group.slow_count)
+      def findings(group, breakdown, count)
         totals = breakdown.totals
         causes = Cause.all(Cause::Subject.new(:spans, breakdown, totals, totals.wall_ns, count, group, {}))
         all = causes.map { |cause| Finding.new(@trace, @sites, cause) }
