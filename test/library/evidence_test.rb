@@ -110,6 +110,10 @@ class EvidenceTest < ReportCase
     assert_match(%r{The GC runs began at app/shop.rb:1 in Shop#m1 \(100%, 10 GC runs\)}, often.findings[0])
   end
 
+  def test_one_long_run_does_not_hide_the_line_that_began_the_others
+    assert_equal [["a", "gc", 2]], verdicts(in_span { |s| [s.collect(60, app(1)), 10.times { s.collect(4, app(2)) }] })
+  end
+
   def test_time_off_the_cpu_is_told_apart_and_names_no_line
     report = in_span { |s| 10.times { s.run(100, app(1), off_cpu: 70) } }
 

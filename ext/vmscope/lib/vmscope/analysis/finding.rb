@@ -53,7 +53,7 @@ module VMScope
       def named = blameless? ? [] : verdict.lines
 
       def least_ns
-        return (@cause.ns * HOLDER_SHARE).to_i if @cause.state == :gvl_wait
+        return (@cause.ns * (@cause.reason == :cpu ? HOLDER_SHARE : LINE_SHARE)).to_i if @cause.state == :gvl_wait
 
         own = @subject.group ? @subject.totals.wall_ns - @subject.totals.gvl_wait_ns : 0
         [(@cause.ns * LINE_SHARE).to_i, (own * SPAN_SHARE).to_i].max

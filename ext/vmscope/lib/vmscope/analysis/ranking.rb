@@ -7,6 +7,7 @@ module VMScope
       # Less work means less time off the CPU too. So that time comes before the lines that did the work only if it
       # is this many times as long as the work.
       STARVED = Rational(3, 2)
+      WORK = %i[running gc].freeze
 
       # A symptom counts for less, and one with no line behind it is only that of a busy process.
       def self.weight(finding)
@@ -25,10 +26,10 @@ module VMScope
 
       def rank(finding)
         own = with_victims(finding)
-        work = named_work(finding) if finding.cause.reason == :off_cpu
-        return own if work.nil? || work.empty? || starved?(finding.cause.subject.totals)
+        work = named_work(finding).map { |other| with_victims(other) }.max if finding.cause.reason == :off_cpu
+        return own unless work
 
-        [own, work.map { |other| with_victims(other) }.max.to_f.prev_float].min
+        starved?(finding.cause.subject.totals) ? [own, work.next_float].max : [own, work.prev_float].min
       end
 
       # A culprit weighs what its victims lose as well, which puts it before them.
@@ -39,7 +40,7 @@ module VMScope
       def named_work(finding)
         @findings.select do |other|
           cause = other.cause
-          cause.subject.equal?(finding.cause.subject) && other.line && (cause.state == :running || cause.state == :gc)
+          cause.subject.equal?(finding.cause.subject) && other.line && WORK.include?(cause.state)
         end
       end
 

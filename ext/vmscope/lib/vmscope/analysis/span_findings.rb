@@ -30,7 +30,7 @@ module VMScope
         found = with_usual(found) unless found.empty?
         ranked = Ranking.new(found).to_a
         told = without_more_victims(worth_telling(ranked)).first(MOST)
-        starved?(told) ? told.map { |finding| stretched?(finding.cause) ? finding.blameless : finding } : told
+        told.map { |finding| starved?(told) && stretched?(finding.cause) ? finding.blameless : finding }
       end
 
       private
@@ -92,7 +92,8 @@ module VMScope
         causes = Cause.all(Cause::Subject.new(:spans, breakdown, totals, totals.wall_ns, count, group, {}))
         all = causes.map { |cause| Finding.new(@trace, @sites, cause) }
         all.select.with_index do |finding, index|
-          index.zero? || finding.cause.ns >= totals.wall_ns * CAUSE_SHARE || hog?(finding, all.fetch(0))
+          time = [finding.cause.ns, finding.cause.mean * count].max
+          index.zero? || time >= totals.wall_ns * CAUSE_SHARE || hog?(finding, all.fetch(0))
         end
       end
 

@@ -15,8 +15,8 @@ module VMScope
       # The heaviest first. Code that has no file, and vmscope's own, has no line to name.
       def lines
         @lines ||= begin
-          first, *others = candidates.first(3)
-          first && proven?(first) ? [first, *others.select { |line| runner_up?(line) }] : []
+          first, *others = candidates.first(3).drop_while { |line| !proven?(line) }
+          first ? [first, *others.select { |line| runner_up?(line) }] : []
         end
       end
 

@@ -99,8 +99,10 @@ module VMScope
         return "Line unknown for #{percent(unknown)} of it (#{evidence})" if 2 * unknown > @finding[:ns]
         return "Line unknown (only #{evidence})" if count < Notation::SPREAD
 
-        "No line #{@state == "gvl_wait" ? "is shown to have most of it" : "stands out"} (#{evidence})"
+        "No line #{holder? ? "is shown to have most of it" : "stands out"} (#{evidence})"
       end
+
+      def holder? = @state == "gvl_wait" && @cause == "cpu"
 
       def unended
         count = @finding[:still_waiting]
