@@ -242,6 +242,17 @@ class ReportTest < ReportCase
     [0, -1, "3", nil].each { |limit| assert_raises(ArgumentError) { VMScope::Report.new(dump, limit:) } }
   end
 
+  def test_no_object_is_made_for_each_event_or_span
+    few, many = [20_000, 100_000].map do |events|
+      dump = Traffic.builder(events:, names: 3).load
+      before = GC.stat(:total_allocated_objects)
+      spans = VMScope::Report.new(dump, limit: 1).to_h[:window][:spans]
+      [spans, GC.stat(:total_allocated_objects) - before]
+    end
+
+    assert_operator many[1] - few[1], :<, many[0] - few[0]
+  end
+
   # Against sums over every interval, which need none of the report's tracks.
   def test_random_traffic_adds_up
     (1..6).each do |seed|
