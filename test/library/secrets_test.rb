@@ -28,7 +28,7 @@ class SecretsTest < CommandCase
   end
 
   def test_a_dump_that_has_arguments_does_not_pass_them_on
-    DumpBuilder.write(path("a.dump"), arguments: ARGUMENTS) { _1.thread(1, state: :running) }
+    DumpBuilder.write(path("a.dump"), version: 1, arguments: ARGUMENTS) { _1.thread(1, state: :running) }
 
     assert_equal ["app.rb", *ARGUMENTS].join(" "), VMScope::Dump.load(path("a.dump")).command
     [%w[report], %w[report --json], %w[report --html], %w[export]].each do |command|
