@@ -22,9 +22,10 @@ module PumaScenario
 
   class << self
     # Returns the dump's path.
-    def record(name, dump)
+    def record(name, dump, env: {})
       load = LOADS.fetch(name)
-      PumaServer.run(File.join(__dir__, "rack/shop.ru"), env: { "SCENARIO_DUMP" => File.expand_path(dump) }) do |server|
+      env = env.merge("SCENARIO_DUMP" => File.expand_path(dump))
+      PumaServer.run(File.join(__dir__, "rack/shop.ru"), env:) do |server|
         [*load.prepare, *load.culprits.uniq, "/cart", "/timeline/restart"].each { |path| server.get(path).value }
         apply(load, server)
         server.get("/timeline/dump").value
