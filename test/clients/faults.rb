@@ -48,10 +48,11 @@ module Faults
 
     def record_one(fault, server, database, path, load)
       fault.warm_up(server)
-      starved = server.starved
       server.restart_timeline
       provoke = -> { fault.provoke(server, database) { server.dump(path) } }
-      Recording.new(path, load ? Load.during(server, &provoke) : provoke.call, server.starved - starved)
+      seconds = nil
+      starved = server.starved { seconds = load ? Load.during(server, &provoke) : provoke.call }
+      Recording.new(path, seconds, starved)
     end
 
     def with_store

@@ -34,8 +34,12 @@ module Faults
       raise "GET #{path} gave #{response.code}:\n#{File.readlines(File.join(@folder, "production.log")).last(30).join}"
     end
 
-    # The seconds for which its threads have been ready to run without a CPU, as the kernel counts them.
-    def starved = Dir["/proc/#{pid}/task/*/schedstat"].sum { |file| schedstat(file)[1].to_i } / 1e9
+    # The seconds for which its threads were ready to run without a CPU during the block, as the kernel counts them.
+    def starved
+      before = run_delays
+      yield
+      run_delays.sum { |thread, delay| delay - before.fetch(thread, 0) } / 1e9
+    end
 
     def restart_timeline = get("/controls/restart")
 
@@ -46,10 +50,12 @@ module Faults
 
     private
 
-    def schedstat(file)
-      File.read(file).split
-    rescue Errno::ENOENT, Errno::ESRCH
-      [] # the thread has ended
+    def run_delays
+      Dir["/proc/#{pid}/task/*/schedstat"].filter_map do |file|
+        [file, Integer(File.read(file).split.fetch(1))]
+      rescue Errno::ENOENT, Errno::ESRCH
+        nil # the thread has ended
+      end.to_h
     end
   end
 end
