@@ -24,6 +24,34 @@ class RealDumpTest < CommandCase
     assert_match(/waiting for a Mutex, woken by "first job" on thread \d+ "first"/, report.to_s)
   end
 
+  def test_the_sample_of_version_2_opens_whole
+    dump = VMScope::Dump.load(File.join(SAMPLES, "version-2.dump"))
+    report = use(dump)
+    export = dump.trace.slowest_spans(1).first
+
+    assert_equal [2, "long_program.rb", "/srv/samples"], [dump.version, dump.script, dump.settings.root]
+    assert_equal({ started: 3, ready: 36, resumed: 36, suspended: 36, exited: 4, gc_enter: 13, gc_exit: 13, gc_stop: 8,
+                   gc_continue: 8, fiber_call: 1283, fiber_return: 1283, span_begin: 2, span_end: 4 },
+                 dump.each_event.map { |_, kind| kind }.tally)
+    assert_equal [7479, 25], [dump.dropped_events, dump.each_sample.count]
+    assert_empty VMScope::Check.new(dump).errors
+    assert_equal ["export", 231_189_247, true], [export.name, export.wall, export.from < dump.start_ns]
+    assert_match(/long_program.rb:6 in Object#compute, inside Array#sort/, report.to_s)
+  end
+
+  def test_each_span_of_a_new_dump_has_the_totals_that_the_recorder_gave_it
+    FileUtils.cp(Dir.glob("#{SAMPLES}/*.rb"), @folder)
+    output_of("record", "--max-bytes", "64K", "-o", "new.dump", RbConfig.ruby, "long_program.rb")
+    dump = VMScope::Dump.load(path("new.dump"))
+    export = dump.trace.enum_for(:each_span).find { _1.name == "export" }
+    recorded = dump.each_entry(:history, :span).map { |*, fields| fields }.find { _1[:name] == "export" }
+
+    assert_empty VMScope::Check.new(dump).errors
+    assert_operator export.from, :<, dump.start_ns
+    assert_equal recorded[:length], export.wall
+    assert_equal recorded[:blocked].sum(&:last), dump.trace.totals(export).blocked_ns
+  end
+
   def test_damage_is_refused
     each_mutation(300) do |bytes, seed|
       assert_raises(VMScope::Dump::Error, "seed #{seed}") { load_bytes(bytes) }

@@ -36,6 +36,19 @@ class TracePropertyTest < Minitest::Test
     end
   end
 
+  def test_a_groups_breakdowns_are_those_of_its_spans
+    SEEDS.each do |seed|
+      trace = traffic(seed, events: 3000, names: 2, events_from: Traffic::START + 9_000_000).load.trace
+      trace.groups_by_slow_mean(2).each do |group|
+        { trace.breakdown(group) => spans(trace).select { _1.name == group.name },
+          trace.slow_breakdown(group) => trace.slow_spans(group, group.count) }.each do |breakdown, spans|
+          assert_equal times(trace, trace.breakdown(spans)), times(trace, breakdown), "seed #{seed}"
+          assert_equal trace.breakdown(spans).wakers.totals, breakdown.wakers.totals, "seed #{seed}"
+        end
+      end
+    end
+  end
+
   def test_both_formats_give_the_same_intervals
     SEEDS.each do |seed|
       old, new = [1, 2].map { |version| intervals(traffic(seed, version:).load) }

@@ -5,6 +5,7 @@
 #include "breakdown.h"
 
 #define RECENT_ROW_BITS 14
+#define BUCKET_LEVELS 6
 
 struct walk {
     const struct trace *trace;
@@ -24,33 +25,112 @@ typedef void visit_stretch_t(struct walk *walk, const struct window *stretch);
 #define WINDOW_BEFORE(one, other) ((one)->owner != (other)->owner ? (one)->owner < (other)->owner : (one)->from < (other)->from)
 DEFINE_SORT(sort_windows, struct window, WINDOW_BEFORE)
 
+/* Puts the windows into buckets by owner, or by time if they have one owner.  That leaves little to compare. */
+static void
+order_windows(struct window *windows, size_t count, unsigned int levels)
+{
+    enum { BUCKETS = 256 };
+    uint64_t low[2] = {UINT64_MAX, UINT64_MAX}, high[2] = {0};
+    size_t next[BUCKETS], ends[BUCKETS] = {0};
+    bool sorted = true;
+
+    if (count <= 48 || levels == 0) {
+        sort_windows(windows, count);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        low[0] = least(low[0], windows[i].owner);
+        high[0] = most(high[0], windows[i].owner);
+        low[1] = least(low[1], windows[i].from);
+        high[1] = most(high[1], windows[i].from);
+        sorted &= i == 0 || !WINDOW_BEFORE(&windows[i], &windows[i - 1]);
+    }
+    if (sorted) return;
+
+    const bool by_time = low[0] == high[0];
+    const unsigned int shift = 56 - __builtin_clzll((high[by_time] - low[by_time]) | (BUCKETS - 1));
+#define BUCKET(window) (((by_time ? (window).from : (window).owner) - low[by_time]) >> shift)
+    for (size_t i = 0; i < count; i++) ends[BUCKET(windows[i])]++;
+    for (size_t bucket = 0, sum = 0; bucket < BUCKETS; bucket++) {
+        next[bucket] = sum;
+        ends[bucket] = sum += ends[bucket];
+    }
+    for (size_t bucket = 0; bucket < BUCKETS; bucket++) {
+        while (next[bucket] < ends[bucket]) {
+            for (size_t i = next[bucket]; i < ends[bucket]; i++) {
+                const struct window window = windows[i];
+                struct window *place = &windows[next[BUCKET(window)]++];
+
+                windows[i] = *place;
+                *place = window;
+            }
+        }
+    }
+#undef BUCKET
+    for (size_t bucket = 0, begin = 0; bucket < BUCKETS; begin = ends[bucket++]) {
+        order_windows(windows + begin, ends[bucket] - begin, levels - 1);
+    }
+}
+
 void
 breakdown_add_window(windows_t *windows, uint32_t owner, uint64_t from, uint64_t to, uint64_t weight)
 {
     if (to > from) PUSH(*windows, (struct window){from, to, (uint32_t)least(weight, UINT32_MAX), owner});
 }
 
-/* Visits stretches that do not overlap, in order for each owner.  The windows must be sorted. */
+/* Sorted windows, and then the spans of a group. */
+struct source {
+    const windows_t *windows;
+    size_t next;
+    struct range group;
+    uint32_t quickest;
+};
+
+static struct source
+source_of(const struct breakdown *breakdown)
+{
+    return (struct source){.windows = &breakdown->windows, .group = breakdown->group, .quickest = breakdown->quickest};
+}
+
+static bool
+next_window(const struct trace *trace, struct source *source, struct window *window)
+{
+    if (source->next < source->windows->size) {
+        *window = source->windows->at[source->next++];
+        return true;
+    }
+    while (source->group.begin < source->group.end) {
+        const uint32_t number = trace->spans_by_start.at[source->group.begin++];
+        const struct span *span = trace_span(trace, number);
+
+        if (source->quickest && span_is_quicker(trace, number, source->quickest)) continue;
+        *window = (struct window){span->from, span->to, 1, span->thread};
+        return true;
+    }
+    return false;
+}
+
+/* Visits stretches that do not overlap, in order for each owner. */
 static void
-sweep(const windows_t *windows, struct walk *walk, visit_stretch_t *visit)
+sweep(struct source source, struct walk *walk, visit_stretch_t *visit)
 {
     heap_t *ends = &walk->result->ends;
+    struct window window = {0};
     uint64_t time = 0, weight = 0;
     uint32_t owner = 0;
 
     ends->size = 0;
-    for (size_t next = 0; next < windows->size || ends->size;) {
-        const struct window *window = next < windows->size ? &windows->at[next] : NULL;
-        const bool opens = !ends->size || (window && window->owner == owner && window->from < ends->at[0].key);
-        const uint64_t edge = opens ? window->from : ends->at[0].key;
+    for (bool more = next_window(walk->trace, &source, &window); more || ends->size;) {
+        const bool opens = !ends->size || (more && window.owner == owner && window.from < ends->at[0].key);
+        const uint64_t edge = opens ? window.from : ends->at[0].key;
 
         if (weight && edge > time) visit(walk, &(struct window){time, edge, (uint32_t)least(weight, UINT32_MAX), owner});
         time = edge;
         if (opens) {
-            heap_push(ends, (struct ranked){.key = window->to, .value = window->weight});
-            weight += window->weight;
-            owner = window->owner;
-            next++;
+            heap_push(ends, (struct ranked){.key = window.to, .value = window.weight});
+            weight += window.weight;
+            owner = window.owner;
+            more = next_window(walk->trace, &source, &window);
         }
         else {
             weight -= heap_pop(ends).value;
@@ -99,6 +179,12 @@ row_of(const struct walk *walk, const struct row_key *key)
     uint32_t *number = &result->recent_rows[hash >> (32 - RECENT_ROW_BITS)];
 
     if (*number && same_key(&rows[*number - 1].key, key)) return &rows[*number - 1];
+    if (result->rows.size >= MANY_ROWS && walk->trace->minor_names[key->span]) {
+        struct row_key together = *key;
+
+        together.span = SEVERAL_NAMES;
+        return pool_item(&result->rows, pool_number(&result->rows, &together));
+    }
     return pool_item(&result->rows, *number = pool_number(&result->rows, key));
 }
 
@@ -283,8 +369,8 @@ visit_wakers(struct walk *walk, const struct window *stretch)
 void
 breakdown_find_totals(struct breakdown *breakdown)
 {
-    sort_windows(breakdown->windows.at, breakdown->windows.size);
-    sweep(&breakdown->windows, &(struct walk){.trace = breakdown->trace, .result = breakdown}, visit_totals);
+    order_windows(breakdown->windows.at, breakdown->windows.size, BUCKET_LEVELS);
+    sweep(source_of(breakdown), &(struct walk){.trace = breakdown->trace, .result = breakdown}, visit_totals);
 }
 
 void
@@ -292,10 +378,10 @@ breakdown_find_rows(struct breakdown *breakdown)
 {
     breakdown->rows = POOL_OF(struct row, struct row_key);
     breakdown->recent_rows = ZALLOC_N(uint32_t, 1 << RECENT_ROW_BITS);
-    sort_windows(breakdown->windows.at, breakdown->windows.size);
-    sweep(&breakdown->windows, &(struct walk){.trace = breakdown->trace, .result = breakdown}, visit_thread);
-    sort_windows(breakdown->waits.at, breakdown->waits.size);
-    sweep(&breakdown->waits, &(struct walk){.trace = breakdown->trace, .result = breakdown}, visit_holders);
+    order_windows(breakdown->windows.at, breakdown->windows.size, BUCKET_LEVELS);
+    sweep(source_of(breakdown), &(struct walk){.trace = breakdown->trace, .result = breakdown}, visit_thread);
+    order_windows(breakdown->waits.at, breakdown->waits.size, BUCKET_LEVELS);
+    sweep((struct source){.windows = &breakdown->waits}, &(struct walk){.trace = breakdown->trace, .result = breakdown}, visit_holders);
     RELEASE(breakdown->waits);
     RELEASE(breakdown->ends);
     xfree(breakdown->recent_rows);
@@ -306,7 +392,7 @@ breakdown_find_rows(struct breakdown *breakdown)
 void
 breakdown_find_wakers(const struct breakdown *breakdown, struct breakdown *wakers, accept_key_t *accept, void *context)
 {
-    sweep(&breakdown->windows, &(struct walk){.trace = breakdown->trace, .result = wakers, .accept = accept, .context = context},
+    sweep(source_of(breakdown), &(struct walk){.trace = breakdown->trace, .result = wakers, .accept = accept, .context = context},
           visit_wakers);
 }
 

@@ -8,6 +8,10 @@
 enum state { RUNNING, IN_GC, GVL_WAIT, BLOCKED };
 enum cause { CAUSE_CPU, CAUSE_OFF_CPU, CAUSE_GC, CAUSE_HANDOFF, CAUSE_UNKNOWN };
 
+/* A breakdown with this many rows puts all further minor names together, which bounds its memory. */
+#define MANY_ROWS (1 << 20)
+#define SEVERAL_NAMES UINT32_MAX
+
 struct row_key {
     uint32_t thread, span, stack;
     /* A breakdown keeps GC runs apart, so that a query can count them.  The query's own rows have a site here. */
@@ -32,7 +36,12 @@ typedef ARRAY(struct window) windows_t;
 
 struct breakdown {
     const struct trace *trace;
-    windows_t windows, waits;
+    /* The windows are these, or else those spans of a group that are no quicker than one of them. */
+    windows_t windows;
+    struct range group;
+    uint32_t quickest;
+
+    windows_t waits;
     heap_t ends;
     struct pool rows;
     /* While the rows are found: the last one's number for each quick hash of a key. */

@@ -61,6 +61,19 @@ waker_name(const struct thread_build *waker, uint32_t name, uint64_t wait_began)
 }
 
 void
+add_to_lane(struct trace *trace, struct lane *lane, struct track *track, const struct piece *piece)
+{
+    if (piece->activity == ACTIVITY_BLOCKED) {
+        trace->used_stacks[piece->place] = true;
+    }
+    else {
+        lane->busy += overlap(piece, most(trace->from_ns, track->end), UINT64_MAX);
+        trace->ractors.at[lane->ractor - 1].contended |= piece->activity == ACTIVITY_GVL_WAIT;
+    }
+    track_add(track, piece);
+}
+
+void
 add_sample(struct build *build, const struct entry *entry)
 {
     const struct thread_build *thread = build_thread(build, entry->thread);
@@ -139,7 +152,7 @@ find_ractors(struct build *build)
         }
         PUSH(trace->lanes, (struct lane){.ractor = map_get(&trace->ractor_numbers, id)});
         PUSH(trace->members, 0);
-        PUSH(build->threads, (struct thread_build){.exact.end = build->dump->start_ns});
+        PUSH(build->threads, (struct thread_build){.number = (uint32_t)i + 1, .exact.end = build->dump->start_ns});
         trace->ractors.at[LAST(trace->lanes).ractor - 1].members.end++;
     }
     for (uint32_t i = 0, begin = 0; i < trace->ractors.size; i++) {
@@ -226,22 +239,6 @@ add_holder(void *holders, const struct piece *piece)
 }
 
 static void
-survey_tracks(struct trace *trace)
-{
-    for (size_t i = 0; i < trace->lanes.size; i++) {
-        struct lane *lane = &trace->lanes.at[i];
-        struct track_cursor cursor = {.track = &lane->track};
-
-        while (track_next(&cursor)) {
-            if (cursor.piece.activity == ACTIVITY_BLOCKED) trace->used_stacks[cursor.piece.place] = true;
-            if (cursor.piece.activity == ACTIVITY_NONE || cursor.piece.activity == ACTIVITY_BLOCKED) continue;
-            lane->busy += overlap(&cursor.piece, trace->from_ns, trace->dump->end_ns);
-            trace->ractors.at[lane->ractor - 1].contended |= cursor.piece.activity == ACTIVITY_GVL_WAIT;
-        }
-    }
-}
-
-static void
 find_holders(struct trace *trace, struct scratch *scratch)
 {
     for (size_t i = 0; i < trace->ractors.size; i++) {
@@ -313,7 +310,6 @@ build_trace(struct trace *trace, const struct dump *dump)
     trace->used_stacks = ZALLOC_N(bool, dump->stacks.size + 1);
     rb_ensure(run_steps, (VALUE)&build, release_build, (VALUE)&build);
     index_samples(trace);
-    survey_tracks(trace);
     find_holders(trace, scratch);
     build_groups(trace, scratch);
     scratch_release(owner);
@@ -329,7 +325,9 @@ trace_release(struct trace *trace)
     RELEASE(trace->members);
     RELEASE(trace->spans);
     RELEASE(trace->early_spans);
-    RELEASE(trace->spans_by_name);
+    RELEASE(trace->spans_by_wall);
+    RELEASE(trace->spans_by_start);
+    xfree(trace->minor_names);
     RELEASE(trace->name_ends);
     RELEASE(trace->pauses);
     RELEASE(trace->samples);

@@ -32,6 +32,7 @@ struct recent_piece {
 };
 
 struct thread_build {
+    uint32_t number;
     uint64_t exited_at;
     bool exited;
 
@@ -92,6 +93,8 @@ void open_span(struct build *build, uint32_t span);
 uint32_t innermost_span(struct build *build, uint32_t thread, uint32_t fiber, uint64_t time);
 void rename_thread(struct thread_build *thread, uint32_t name, uint64_t time);
 uint32_t waker_name(const struct thread_build *waker, uint32_t name, uint64_t wait_began);
+/* Adds a piece to one of a lane's tracks, and notes what the lane and the trace have to know of it. */
+void add_to_lane(struct trace *trace, struct lane *lane, struct track *track, const struct piece *piece);
 void add_sample(struct build *build, const struct entry *entry);
 void add_wait_sample(struct build *build, const struct entry *entry, const struct piece *wait);
 uint32_t add_pause(struct build *build, const struct entry *entry);

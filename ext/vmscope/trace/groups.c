@@ -1,14 +1,17 @@
-/* The spans of each name, from the quickest to the slowest. */
+/* The spans of each name: from the quickest for their percentiles, and in order of time for a breakdown. */
 #include "trace.h"
 
-struct timed_span {
-    uint64_t wall;
+#define MOST_MAJOR_NAMES 65536
+
+/* Packed, as one group can have forty million. */
+struct __attribute__((packed, aligned(4))) keyed_span {
+    uint64_t key;
     uint32_t span;
 };
 
 /* Of equal spans the first counts as the slowest. */
-#define QUICKER(one, other) ((one)->wall != (other)->wall ? (one)->wall < (other)->wall : (one)->span > (other)->span)
-DEFINE_SORT(sort_timed_spans, struct timed_span, QUICKER)
+#define KEYED_BEFORE(one, other) ((one)->key != (other)->key ? (one)->key < (other)->key : (one)->span > (other)->span)
+DEFINE_SORT(sort_keyed_spans, struct keyed_span, KEYED_BEFORE)
 
 struct range
 group_of(const struct trace *trace, uint32_t name)
@@ -19,29 +22,94 @@ group_of(const struct trace *trace, uint32_t name)
 static uint64_t
 wall_at(const struct trace *trace, uint64_t place)
 {
-    return span_wall(trace_span(trace, trace->spans_by_name.at[place]));
+    return span_wall(trace_span(trace, trace->spans_by_wall.at[place]));
+}
+
+bool
+span_is_quicker(const struct trace *trace, uint32_t one, uint32_t other)
+{
+    const struct keyed_span a = {span_wall(trace_span(trace, one)), one}, b = {span_wall(trace_span(trace, other)), other};
+
+    return KEYED_BEFORE(&a, &b);
+}
+
+/* `ends` has each bucket's size one place further on.  This makes each place the beginning of its bucket. */
+static void
+add_up_sizes(uint32_t *ends, size_t buckets)
+{
+    for (size_t bucket = 1; bucket <= buckets; bucket++) ends[bucket] += ends[bucket - 1];
+}
+
+/* Each pass keeps the order of the one before, so only a lead-in can leave a thread's spans out of order. */
+static void
+order_by_name_and_thread(struct trace *trace, struct scratch *scratch)
+{
+    uint32_t *by_thread = trace->spans_by_wall.at, *name_ends = trace->name_ends.at;
+    uint32_t *thread_ends = scratch->memory = xrealloc2(scratch->memory, trace->lanes.size + 2, sizeof(uint32_t));
+
+    MEMZERO(thread_ends, uint32_t, trace->lanes.size + 2);
+    MEMZERO(name_ends, uint32_t, trace->names.size + 2);
+    for (size_t i = 0; i < trace->spans.size; i++) {
+        thread_ends[trace->spans.at[i].thread + 1]++;
+        name_ends[trace->spans.at[i].name + 1]++;
+    }
+    add_up_sizes(thread_ends, trace->lanes.size);
+    add_up_sizes(name_ends, trace->names.size);
+    for (size_t i = 0; i < trace->early_spans.size; i++) {
+        by_thread[thread_ends[trace_span(trace, trace->early_spans.at[i])->thread]++] = trace->early_spans.at[i];
+    }
+    for (uint32_t span = 1; span <= trace->spans.size; span++) {
+        if (!trace_span(trace, span)->early) by_thread[thread_ends[trace_span(trace, span)->thread]++] = span;
+    }
+    for (size_t i = 0; i < trace->spans.size; i++) {
+        trace->spans_by_start.at[name_ends[trace_span(trace, by_thread[i])->name]++] = by_thread[i];
+    }
+}
+
+/* Returns the wall time of the group's spans. */
+static uint64_t
+sort_group(struct trace *trace, struct range group, struct keyed_span *keyed)
+{
+    uint32_t *by_start = trace->spans_by_start.at + group.begin;
+    const uint32_t count = group.end - group.begin;
+    uint64_t wall = 0;
+
+    for (uint32_t begin = 0, end = 0; begin < count; begin = end) {
+        const uint32_t thread = trace_span(trace, by_start[begin])->thread;
+
+        for (; end < count && trace_span(trace, by_start[end])->thread == thread; end++) {
+            keyed[end] = (struct keyed_span){trace_span(trace, by_start[end])->from, by_start[end]};
+        }
+        sort_keyed_spans(keyed + begin, end - begin);
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        by_start[i] = keyed[i].span;
+        keyed[i].key = span_wall(trace_span(trace, keyed[i].span));
+        wall = plus(wall, keyed[i].key);
+    }
+    sort_keyed_spans(keyed, count);
+    for (uint32_t i = 0; i < count; i++) trace->spans_by_wall.at[group.begin + i] = keyed[i].span;
+    return wall;
 }
 
 void
 build_groups(struct trace *trace, struct scratch *scratch)
 {
-    RESERVE(trace->spans_by_name, trace->spans.size);
+    uint64_t wall = 0, largest = 0;
+
+    RESERVE(trace->spans_by_wall, trace->spans.size);
+    RESERVE(trace->spans_by_start, trace->spans.size);
     RESERVE(trace->name_ends, trace->names.size + 2);
+    trace->minor_names = ZALLOC_N(bool, trace->names.size + 1);
+    order_by_name_and_thread(trace, scratch);
 
-    uint32_t *order = trace->spans_by_name.at, *ends = trace->name_ends.at, largest = 0;
-    MEMZERO(ends, uint32_t, trace->names.size + 2);
-    for (size_t i = 0; i < trace->spans.size; i++) largest = (uint32_t)most(largest, ++ends[trace->spans.at[i].name + 1]);
-    for (size_t name = 1; name <= trace->names.size; name++) ends[name] += ends[name - 1];
-    for (uint32_t span = 1; span <= trace->spans.size; span++) order[ends[trace_span(trace, span)->name]++] = span;
-
-    struct timed_span *timed = scratch->memory = xrealloc2(scratch->memory, (size_t)largest + 1, sizeof(*timed));
+    for (size_t i = 0; i < trace->spans.size; i++) wall = plus(wall, span_wall(&trace->spans.at[i]));
     for (uint32_t name = 1; name <= trace->names.size; name++) {
-        const struct range group = group_of(trace, name);
-        const uint32_t count = group.end - group.begin;
-
-        for (uint32_t i = 0; i < count; i++) timed[i] = (struct timed_span){wall_at(trace, group.begin + i), order[group.begin + i]};
-        sort_timed_spans(timed, count);
-        for (uint32_t i = 0; i < count; i++) order[group.begin + i] = timed[i].span;
+        largest = most(largest, group_of(trace, name).end - group_of(trace, name).begin);
+    }
+    scratch->memory = xrealloc2(scratch->memory, largest + 1, sizeof(struct keyed_span));
+    for (uint32_t name = 1; name <= trace->names.size; name++) {
+        trace->minor_names[name] = sort_group(trace, group_of(trace, name), scratch->memory) <= wall / MOST_MAJOR_NAMES;
     }
 }
 

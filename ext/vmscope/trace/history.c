@@ -18,8 +18,9 @@ struct stop {
 
 /* No sample is left from before the history's start. */
 static void
-add_piece(const struct build *build, struct track *track, struct piece piece)
+add_piece(const struct build *build, struct lane *lane, struct piece piece)
 {
+    struct track *track = &lane->track;
     const uint64_t origin = build->trace->from_ns;
 
     if (piece.to <= most(piece.from, track->end)) return;
@@ -28,11 +29,11 @@ add_piece(const struct build *build, struct track *track, struct piece piece)
 
         before.to = least(piece.to, origin);
         before.unsampled = true;
-        if (before.to > track->end) track_add(track, &before);
+        if (before.to > track->end) add_to_lane(build->trace, lane, track, &before);
         if (piece.to <= origin) return;
         piece.from = origin;
     }
-    track_add(track, &piece);
+    add_to_lane(build->trace, lane, track, &piece);
 }
 
 /* What the sums have gained over those that are laid out.  It then counts as laid out too. */
@@ -64,7 +65,7 @@ name_until(struct build *build, const struct stop *stop)
 
 /* Running time comes last, as the thread was running at the stop or just before the wait that ends there. */
 static void
-lay_out_gains(const struct build *build, struct track *track, const uint64_t *gains, uint64_t to, uint32_t name)
+lay_out_gains(const struct build *build, struct lane *lane, const uint64_t *gains, uint64_t to, uint32_t name)
 {
     static const struct { uint8_t total, activity; } order[] = {
         {TOTAL_GVL_WAIT, ACTIVITY_GVL_WAIT}, {TOTAL_GC, ACTIVITY_GC}, {TOTAL_OFF_CPU, ACTIVITY_OFF_CPU}, {TOTAL_RUNNING, ACTIVITY_CPU},
@@ -79,7 +80,7 @@ lay_out_gains(const struct build *build, struct track *track, const uint64_t *ga
         const uint8_t activity = blocked ? ACTIVITY_BLOCKED : order[i - reasons].activity;
 
         if (ns == 0) continue;
-        add_piece(build, track, (struct piece){
+        add_piece(build, lane, (struct piece){
             .from = minus(to, left), .to = minus(to, left - ns), .name = name, .activity = activity,
             .reason = blocked ? (uint8_t)i : 0, .summarised = true,
         });
@@ -90,11 +91,11 @@ lay_out_gains(const struct build *build, struct track *track, const uint64_t *ga
 static void
 lay_out(struct build *build, struct stop *stop, const uint64_t *sums)
 {
-    struct track *track = &trace_lane(build->trace, stop->thread)->track;
+    struct lane *lane = trace_lane(build->trace, stop->thread);
     struct thread_build *thread = build_thread(build, stop->thread);
     uint64_t gains[MAX_TOTALS], known[MAX_TOTALS], to = stop->time;
 
-    if (stop->time > track->end) rename_thread(thread, name_until(build, stop), track->end);
+    if (stop->time > lane->track.end) rename_thread(thread, name_until(build, stop), lane->track.end);
     take_gains(build, stop->thread, sums, gains);
     MEMZERO(known, uint64_t, build->trace->total_count);
     for (int i = 0; i < 2; i++) {
@@ -108,13 +109,13 @@ lay_out(struct build *build, struct stop *stop, const uint64_t *sums)
 
     const uint64_t queued = stop->queued && to == stop->time ? least(to, gains[TOTAL_GVL_WAIT]) : 0;
     gains[TOTAL_GVL_WAIT] -= queued;
-    lay_out_gains(build, track, gains, to - queued, thread->name);
-    add_piece(build, track, (struct piece){
+    lay_out_gains(build, lane, gains, to - queued, thread->name);
+    add_piece(build, lane, (struct piece){
         .from = to - queued, .to = to, .name = thread->name, .activity = ACTIVITY_GVL_WAIT, .summarised = true,
     });
     for (int i = 0; i < 2; i++) {
         if (!stop->known[i].thread) stop->known[i].name = thread->name;
-        add_piece(build, track, stop->known[i]);
+        add_piece(build, lane, stop->known[i]);
     }
 }
 

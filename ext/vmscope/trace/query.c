@@ -14,6 +14,8 @@ struct filter {
     /* From a field and a value to WANTED or UNWANTED. */
     struct map *values;
     unsigned int restricted, mentioned;
+    /* A key must have these bits.  That settles a field with one wanted value, which most filters have. */
+    struct row_key mask, bits;
     VALUE sites;
 };
 
@@ -57,14 +59,6 @@ rows_new(VALUE replayed, struct breakdown **breakdown)
 }
 
 static void
-add_span(struct breakdown *breakdown, uint32_t number)
-{
-    const struct span *span = trace_span(breakdown->trace, number);
-
-    breakdown_add_window(&breakdown->windows, span->thread, span->from, span->to, 1);
-}
-
-static void
 add_windows(struct breakdown *breakdown, VALUE subject, VALUE numbers)
 {
     const struct trace *trace = breakdown->trace;
@@ -79,14 +73,12 @@ add_windows(struct breakdown *breakdown, VALUE subject, VALUE numbers)
             breakdown_add_window(&breakdown->windows, thread, trace->from_ns, trace->dump->end_ns, 1);
         }
         else if (id == rb_intern("spans")) {
-            add_span(breakdown, checked_number(number, trace->spans.size, "span"));
+            const struct span *span = trace_span(trace, checked_number(number, trace->spans.size, "span"));
+            breakdown_add_window(&breakdown->windows, span->thread, span->from, span->to, 1);
         }
         else {
-            struct range group = group_of(trace, checked_number(number, trace->names.size, "name"));
-
-            if (id == rb_intern("slow")) group = group_slow(trace, group);
-            RESERVE(breakdown->windows, group.end - group.begin);
-            for (uint32_t place = group.begin; place < group.end; place++) add_span(breakdown, trace->spans_by_name.at[place]);
+            breakdown->group = group_of(trace, checked_number(number, trace->names.size, "name"));
+            if (id == rb_intern("slow")) breakdown->quickest = trace->spans_by_wall.at[group_slow(trace, breakdown->group).begin];
         }
     }
 }
@@ -148,12 +140,33 @@ read_values(struct map *values, VALUE lists, uint32_t mark)
     return fields;
 }
 
+static void
+require_value(struct filter *filter, enum row_field field, uint32_t value)
+{
+    switch (field) {
+#define REQUIRE(member, all) filter->mask.member = all; filter->bits.member = value & all; break
+      case BY_STATE: REQUIRE(state, UINT8_MAX);
+      case BY_CAUSE: REQUIRE(cause, UINT8_MAX);
+      case BY_THREAD: REQUIRE(thread, UINT32_MAX);
+      case BY_SPAN: REQUIRE(span, UINT32_MAX);
+      case BY_STACK: REQUIRE(stack, UINT32_MAX);
+#undef REQUIRE
+      default: return;
+    }
+    filter->mentioned &= ~(1u << field);
+}
+
 static struct filter
 read_filter(struct map *values, VALUE where, VALUE except, VALUE sites)
 {
     struct filter filter = {.values = values, .restricted = read_values(values, where, WANTED), .sites = sites};
 
-    filter.mentioned = filter.restricted | read_values(values, except, UNWANTED);
+    filter.mentioned = filter.restricted;
+    for (enum row_field field = 0; field < ROW_FIELDS; field++) {
+        const VALUE list = rb_ary_entry(where, field);
+        if (RB_TYPE_P(list, T_ARRAY) && RARRAY_LEN(list) == 1) require_value(&filter, field, NUM2UINT(RARRAY_AREF(list, 0)));
+    }
+    filter.mentioned |= read_values(values, except, UNWANTED);
     if (!NIL_P(sites)) Check_Type(sites, T_ARRAY);
     return filter;
 }
@@ -172,11 +185,14 @@ value_of(const struct filter *filter, const struct row_key *key, enum row_field 
     }
 }
 
-static bool
+static inline bool
 accepts(void *context, const struct row_key *key)
 {
     const struct filter *filter = context;
 
+#define MISS(member) ((key->member & filter->mask.member) ^ filter->bits.member)
+    if (MISS(state) | MISS(cause) | MISS(thread) | MISS(span) | MISS(stack)) return false;
+#undef MISS
     for (unsigned int fields = filter->mentioned; fields; fields &= fields - 1) {
         const unsigned int field = (unsigned int)__builtin_ctz(fields);
         const uint32_t mark = map_get(filter->values, value_key(field, value_of(filter, key, field)));
@@ -202,6 +218,15 @@ group_key(const struct filter *filter, const struct row_key *key, unsigned int b
 #undef BY
 }
 
+static unsigned int
+differences(const struct filter *filter, const struct row_key *a, const struct row_key *b, unsigned int known)
+{
+    const bool sites = a->stack != b->stack && !(known >> BY_SITE & 1) && value_of(filter, a, BY_SITE) != value_of(filter, b, BY_SITE);
+
+    return (a->state != b->state) << BY_STATE | (a->cause != b->cause) << BY_CAUSE | (a->thread != b->thread) << BY_THREAD |
+        (a->span != b->span) << BY_SPAN | (a->stack != b->stack) << BY_STACK | sites << BY_SITE | (a->sampled != b->sampled) << BY_SAMPLED;
+}
+
 /* `groups` gets the sums, and its bytes get the fields in which each group's rows differ. */
 static void
 add_up(const struct pool *rows, struct filter *filter, unsigned int by, struct scratch *groups)
@@ -220,10 +245,7 @@ add_up(const struct pool *rows, struct filter *filter, unsigned int by, struct s
             group->first = number;
             PUSH(groups->bytes, 0);
         }
-        for (unsigned int field = 0; field < ROW_FIELDS; field++) {
-            const struct row *first = pool_item(rows, group->first);
-            groups->bytes.at[place - 1] |= (value_of(filter, &row->key, field) != value_of(filter, &first->key, field)) << field;
-        }
+        groups->bytes.at[place - 1] |= differences(filter, &row->key, pool_item(rows, group->first), groups->bytes.at[place - 1]);
         group->ns = plus(group->ns, row->ns);
         group->weight = plus(group->weight, row->weight);
         group->ticks = (uint32_t)least((uint64_t)group->ticks + row->ticks, UINT32_MAX);
@@ -242,7 +264,8 @@ describe(const struct pool *rows, const struct filter *filter, const struct row 
     const VALUE values = rb_ary_new_capa(ROW_FIELDS + 4);
 
     for (unsigned int field = 0; field < ROW_FIELDS; field++) {
-        rb_ary_push(values, mixed >> field & 1 ? Qnil : UINT2NUM(value_of(filter, &first->key, field)));
+        const bool several = mixed >> field & 1 || (field == BY_SPAN && first->key.span == SEVERAL_NAMES);
+        rb_ary_push(values, several ? Qnil : UINT2NUM(value_of(filter, &first->key, field)));
     }
     rb_ary_push(values, ULL2NUM(group->ns));
     rb_ary_push(values, UINT2NUM(group->count));

@@ -6,8 +6,10 @@
 
 /* The part of a piece that was off the CPU is put at its end. */
 static void
-write_recent(struct thread_build *thread, size_t count)
+write_recent(const struct build *build, struct thread_build *thread, size_t count)
 {
+    struct lane *lane = trace_lane(build->trace, thread->number);
+
     if (count == 0) return;
 
     for (size_t i = 0; i < count; i++) {
@@ -15,9 +17,9 @@ write_recent(struct thread_build *thread, size_t count)
         const uint64_t to = piece->to;
 
         piece->to -= thread->recent.at[i].off_cpu;
-        if (piece->to > piece->from || !piece->continues) track_add(&thread->exact, piece);
+        if (piece->to > piece->from || !piece->continues) add_to_lane(build->trace, lane, &thread->exact, piece);
         if (piece->to < to) {
-            track_add(&thread->exact, &(struct piece){
+            add_to_lane(build->trace, lane, &thread->exact, &(struct piece){
                 .from = piece->to, .to = to, .name = piece->name, .activity = ACTIVITY_OFF_CPU, .continues = true,
             });
         }
@@ -41,7 +43,7 @@ end_piece(struct build *build, struct thread_build *thread, uint64_t time, uint3
         piece->unsampled = thread->wait.known ? !thread->wait.sampled : time - piece->from >= LONG_WAIT_NS;
         thread->last_wait = *piece;
     }
-    if (thread->recent.size == 2 * RECENT_PIECES) write_recent(thread, RECENT_PIECES);
+    if (thread->recent.size == 2 * RECENT_PIECES) write_recent(build, thread, RECENT_PIECES);
     PUSH(thread->recent, (struct recent_piece){.piece = *piece});
 }
 
@@ -205,7 +207,7 @@ end_thread(struct build *build, uint32_t number, uint64_t time)
     struct thread_build *thread = build_thread(build, number);
 
     shift(build, thread, time, ACTIVITY_NONE);
-    write_recent(thread, thread->recent.size);
+    write_recent(build, thread, thread->recent.size);
     RELEASE(thread->recent);
     while (leave_fiber(build, number, time));
 }

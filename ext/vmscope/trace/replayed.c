@@ -165,7 +165,7 @@ replayed_slow_spans(VALUE self, VALUE name, VALUE limit)
     const size_t count = least(NUM2SIZET(limit), slow.end - slow.begin);
     const VALUE spans = rb_ary_new();
 
-    for (size_t i = 1; i <= count; i++) rb_ary_push(spans, UINT2NUM(trace->spans_by_name.at[slow.end - i]));
+    for (size_t i = 1; i <= count; i++) rb_ary_push(spans, UINT2NUM(trace->spans_by_wall.at[slow.end - i]));
     return spans;
 }
 

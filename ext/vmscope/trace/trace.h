@@ -74,8 +74,10 @@ struct trace {
     ARRAY(struct span) spans;
     ARRAY(uint32_t) early_spans;
     struct pool names;
-    /* The spans by name and then from the quickest, and where each name's spans end. */
-    ARRAY(uint32_t) spans_by_name, name_ends;
+    /* The spans by name: then from the quickest, and then by thread and `from`.  And where each name's spans end. */
+    ARRAY(uint32_t) spans_by_wall, spans_by_start, name_ends;
+    /* For each name, whether its spans have next to none of the time of all spans. */
+    bool *minor_names;
 
     ARRAY(struct pause) pauses;
     uint64_t runs, major_runs, pause_ns;
@@ -134,10 +136,11 @@ typedef void visit_interval_t(void *context, uint32_t thread, const struct piece
 void each_interval(const struct trace *trace, struct range threads, struct scratch *scratch,
                    visit_interval_t *visit, void *context);
 
-/* groups.c.  A group is a range of `spans_by_name`. */
+/* groups.c.  A group is a range of `spans_by_wall` or of `spans_by_start`. */
 void build_groups(struct trace *trace, struct scratch *scratch);
 struct range group_of(const struct trace *trace, uint32_t name);
 struct range group_slow(const struct trace *trace, struct range group);
+bool span_is_quicker(const struct trace *trace, uint32_t one, uint32_t other);
 uint64_t group_percentile(const struct trace *trace, struct range group, unsigned int percent);
 uint64_t group_wall(const struct trace *trace, struct range group);
 
