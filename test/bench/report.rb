@@ -23,6 +23,8 @@ MEASURE = <<~RUBY
   at_exit { warn Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID), File.read("/proc/self/status")[/VmHWM:\\s*(\\d+)/, 1] }
   load ARGV.shift
 RUBY
+TIME_ROW = "%-26s %7.2f s %6.2f s %7.2f %9.2f s       x %.2f\n"
+MEMORY_ROW = "%-26s %8.1f s %5.2f GiB\n"
 Cost = Data.define(:seconds, :gib)
 
 def cost(path, *command)
@@ -39,8 +41,8 @@ end
 
 # Its reports need nothing of its recorder, which this Ruby lacks.
 def old_command(folder)
-  statuses = Open3.pipeline(["git", "-C", File.join(__dir__, "../.."), "archive", "#{OLD_COMMIT}:ext/vmscope", "lib", "bin"],
-                            ["tar", "-x", "-C", folder])
+  archive = ["git", "-C", File.join(__dir__, "../.."), "archive", "#{OLD_COMMIT}:ext/vmscope", "lib", "bin"]
+  statuses = Open3.pipeline(archive, ["tar", "-x", "-C", folder])
   abort "error: this needs a clone that has commit #{OLD_COMMIT}" unless statuses.all?(&:success?)
   File.write("#{folder}/lib/vmscope/timeline.rb", "")
   ["-I", "#{folder}/lib", "#{folder}/bin/vmscope"]
@@ -69,14 +71,13 @@ targets = Dir.mktmpdir do |folder|
   puts "vmscope report               #{OLD_COMMIT}      now   share  #{FACTOR} buffers  cost a byte"
   shares, growths = servers.map do |name, (server, shape)|
     old, new, large = times(folder, command, server, &shape)
-    printf "%-26s %7.2f s %6.2f s %7.2f %9.2f s %7s %.2f\n", name, old, new, new / old, large, "x", large / new / FACTOR
-    [new / old, large / new / FACTOR]
+    [new / old, large / new / FACTOR].tap { |share, growth| printf TIME_ROW, name, old, new, share, large, growth }
   end.transpose
 
   puts "\nA buffer of 1 GiB, full of       time  peak RSS"
   peaks = floods.map do |name, shape|
     make { shape.call.write("#{folder}/large", LARGEST_BYTES) }
-    cost("#{folder}/large", COMMAND).tap { printf "%-26s %8.1f s %5.2f GiB\n", name, _1.seconds, _1.gib }.gib
+    cost("#{folder}/large", COMMAND).tap { printf MEMORY_ROW, name, _1.seconds, _1.gib }.gib
   end
 
   { "a full default buffer: at most #{MOST_SHARE} of the time of #{OLD_COMMIT}" => shares.max <= MOST_SHARE,

@@ -2,7 +2,7 @@
 
 require_relative "../library/traffic"
 
-# Makes the bodies of dumps to fuzz with: our builder's own with damage, and ones that are well formed but make no sense.
+# Makes the bodies of dumps to fuzz with: our builder's own with damage, and well-formed ones that make no sense.
 # Most damage is inside a section whose size is then put right, so that it gets past the outer checks.
 class FuzzInputs
   EDGES = [0, 1, 2, 127, 128, 1025, 1_000_000, (1 << 32) - 1, 1 << 32, (1 << 63) - 1, 1 << 63, (1 << 64) - 1].freeze
@@ -19,7 +19,7 @@ class FuzzInputs
     @original = original if !@original || chance(200)
     version, sections = @original
     sections = sections.dup
-    (1 + rand(4)).times { rand(sections.size).then { sections[_1] = damaged(sections[_1]) } }
+    rand(1..4).times { rand(sections.size).then { sections[_1] = damaged(sections[_1]) } }
     body = version == 1 ? sections.map { [_1.bytesize, _1].pack("L<a*") }.join : DumpBuilder::Format2.pack(sections)
     [version, chance(20) ? damaged(body) : body]
   end
@@ -31,7 +31,7 @@ class FuzzInputs
   def any(list) = list.sample(random: @random)
 
   def original
-    builder = Traffic.builder(events: 10 + rand(400), seed: rand(1000), threads: 1 + rand(5), version: 1 + rand(2))
+    builder = Traffic.builder(events: rand(10..409), seed: rand(1000), threads: rand(1..5), version: rand(1..2))
     return [1, builder.format.sections] if builder.options[:version] == 1
 
     drop_some(builder)
@@ -50,7 +50,7 @@ class FuzzInputs
     patch = case rand(7)
             when 0 then ""
             when 1 then DumpBuilder::Bytes.number(any(EDGES))
-            when 2 then bytes.byteslice(from, size) * (1 + rand(3))
+            when 2 then bytes.byteslice(from, size) * rand(1..3)
             when 3 then @random.bytes(size)
             else bytes.byteslice(at, size).bytes.map { _1 ^ (1 << rand(7)) }.pack("C*")
             end
@@ -68,7 +68,7 @@ class FuzzInputs
 
   def add_entry(builder, time)
     kind, *words = any(ROWS)
-    thread = 1 + rand(4)
+    thread = rand(1..4)
     log = %i[totals span].include?(kind) || chance(4) ? :history : :events
     builder.entry(time, log, :totals, thread, **fields(ROWS.assoc(:totals).drop(1))) if log == :history && !chance(9)
     builder.entry(time, log, kind, thread, **fields(words))

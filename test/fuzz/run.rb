@@ -16,7 +16,8 @@ class Questions
   def ask
     ask_dump
     ask_stacks
-    ask_tracks
+    ask_intervals
+    ask_lists
     ask_breakdowns
   end
 
@@ -40,13 +41,18 @@ class Questions
     0.step(@trace.stack_count, 1 + (@trace.stack_count / 8)) { @dump.location(@trace.location_id(_1)) }
   end
 
-  def ask_tracks
+  def ask_intervals
     last = 0
     all(:each_interval).each do |_, _, from, to|
       promise "intervals in order", from < to && to.between?(last, @trace.end_ns) && from >= @trace.from_ns
       last = to
     end
-    all(:each_exact_interval).each { |id, _, from| promise "exact intervals", @dump.threads[id] && from >= @dump.start_ns }
+    all(:each_exact_interval).each do |id, _, from|
+      promise "exact intervals", @dump.threads[id] && from >= @dump.start_ns
+    end
+  end
+
+  def ask_lists
     @trace.threads.values.map(&:ractor).uniq.each { |ractor| @trace.each_hold(ractor) { nil } }
     all(:each_span).each { promise "a span's ends in order", _1.from <= _1.to }
     all(:each_pause).each { promise "a pause's ends in order", _1.from <= _1.to }

@@ -82,19 +82,19 @@ class CheckTest < Minitest::Test
   def test_samples_and_time_off_the_cpu
     sample = { ticks: 1, weight: 5 }
 
-    assert_empty entry_errors([:events, :sample, sample], [:events, :off_cpu])
+    assert_empty entry_errors([:events, :sample, sample], %i[events off_cpu])
     assert_bad_entry "sample while suspended, without the GVL", [:suspended, 1, :io], [:events, :sample, sample]
     assert_bad_entry "sample within a GC pause", [:gc_enter, 1], [:events, :sample, sample]
-    assert_bad_entry "off_cpu within a GC pause", [:gc_enter, 1], [:events, :off_cpu]
+    assert_bad_entry "off_cpu within a GC pause", [:gc_enter, 1], %i[events off_cpu]
     assert_bad_entry "a sample stands for no time", [:events, :sample, { weight: 5 }]
     assert_bad_entry "first tick is after its last", [:events, :sample, { **sample, last: 1 }]
   end
 
   def test_a_pause_agrees_with_its_events
     assert_empty entry_errors([:events, :pause, { run: 3 }], [:gc_exit, 1, 3])
-    assert_bad_entry "pause outside the GC", [:events, :off_cpu], [:events, :pause]
+    assert_bad_entry "pause outside the GC", %i[events off_cpu], %i[events pause]
     assert_bad_entry "a pause of run 3 ends in run 4", [:gc_enter, 1], [:events, :pause, { run: 3 }], [:gc_exit, 1, 4]
-    assert_bad_entry "pause where the gc_exit of a pause was due", [:gc_enter, 1], [:events, :pause], [:events, :pause]
+    assert_bad_entry "pause where the gc_exit of a pause was due", [:gc_enter, 1], %i[events pause], %i[events pause]
   end
 
   def test_a_wait_agrees_with_its_events
@@ -106,7 +106,7 @@ class CheckTest < Minitest::Test
     assert_bad_entry "a second wait for one release", *events, wait, wait
     assert_bad_entry "wait has reason sleep, but it was io", *events, [:events, :wait, { reason: :sleep }]
     assert_bad_entry "wait has waker 1, but it was none", *events, [:events, :wait, { reason: :io, waker: 1 }]
-    assert_bad_entry "ready has reason none, but it was io", events.first, [:events, :ready]
+    assert_bad_entry "ready has reason none, but it was io", events.first, %i[events ready]
   end
 
   def test_the_history_accounts_for_no_more_time_than_has_passed

@@ -30,12 +30,12 @@ class DumpTest < Minitest::Test
       end
 
       assert_equal events, dump.each_event.to_a
-      assert_equal([version, 4242, "app.rb", "ruby 3.4.5", Time.utc(2025, 1, 2, 3, 4, 5), late, late + (1 << 34), 12, 16],
-                   fields.map { dump.public_send(_1) })
+      assert_equal([version, 4242, "app.rb", "ruby 3.4.5", Time.utc(2025, 1, 2, 3, 4, 5), late, late + (1 << 34), 12,
+                    16], fields.map { dump.public_send(_1) })
       assert_equal({ id: 7, name: "caf\uFFFD", ractor: 2, state: :suspended, reason: :queue }, dump.threads[7].to_h)
       assert_equal [["a.rb", 3, "inner"], ["b.rb", 4, "outer"]], dump.location(1).map(&:deconstruct)
       assert_equal ["GET /", nil, nil], [dump.span_name(1), dump.span_name(2), dump.location(0)]
-      assert_equal [nil] * 6, [nil, -1, 1 << 64].flat_map { [dump.span_name(_1), dump.location(_1)] }
+      assert_equal([nil] * 6, [nil, -1, 1 << 64].flat_map { [dump.span_name(_1), dump.location(_1)] })
     end
   end
 

@@ -11,8 +11,8 @@ class Format2Test < Minitest::Test
   def test_the_settings
     dump = DumpBuilder.load(command: "my app.rb", root: "/srv", cwd: "/tmp", libraries: %w[/a /b]) { nil }
 
-    assert_equal({ max_bytes: 16 << 20, sample_interval_ns: 5_000_000, root: "/srv", cwd: "/tmp", libraries: %w[/a /b] },
-                 dump.settings.to_h)
+    assert_equal({ max_bytes: 16 << 20, sample_interval_ns: 5_000_000, root: "/srv", cwd: "/tmp",
+                   libraries: %w[/a /b] }, dump.settings.to_h)
     assert_equal ["my app.rb"] * 2, [dump.script, dump.command]
     assert_equal [nil, 0, nil, nil, []], DumpBuilder.load(version: 1) { nil }.settings.deconstruct
   end
@@ -46,7 +46,8 @@ class Format2Test < Minitest::Test
 
   def test_a_location_is_like_a_backtrace
     dump = DumpBuilder.load do |b|
-      b.location([nil, nil, "Array#sort"], [nil, nil, "Array#each"], ["a.rb", 7, "Cart#total"], 12, ["b.rb", 1, "<main>"])
+      b.location([nil, nil, "Array#sort"], [nil, nil, "Array#each"], ["a.rb", 7, "Cart#total"], 12,
+                 ["b.rb", 1, "<main>"])
     end
 
     assert_equal [["a.rb", 7, "Array#sort"], ["a.rb", 7, "Array#each"], ["a.rb", 7, "Cart#total"],
@@ -87,7 +88,8 @@ class Format2Test < Minitest::Test
   def test_a_withdrawn_span_is_hidden
     dump = DumpBuilder.load do |b|
       b.thread 1, state: :running
-      b.event(1, :span_begin, 1, span = b.span("gone"), 0).event(2, :suspended, 1, :io).event(3, :span_end, 1, span, true)
+      b.event(1, :span_begin, 1, span = b.span("gone"), 0).event(2, :suspended, 1, :io)
+      b.event(3, :span_end, 1, span, true)
     end
 
     assert_equal [[:suspended], 1], [dump.each_event.map { |_, kind| kind }, dump.event_count]
@@ -103,8 +105,11 @@ class Format2Test < Minitest::Test
   def test_unknown_sections_properties_kinds_and_fields_are_skipped
     plain = Traffic.builder(events: 300).load
     builder = Traffic.builder(events: 300)
-    %i[events history].each { builder.entry(builder.end_ns, _1, :allocation, 1, size: 9, type: "Array", ids: { 1 => 2 }) }
-    rows = ["allocation size type:text ids:list", "unused of:matrix", *ROWS.map { _1.sub(/ |\z/, " a:text b:list c ").strip }]
+    %i[events history].each do |log|
+      builder.entry(builder.end_ns, log, :allocation, 1, size: 9, type: "Array", ids: { 1 => 2 })
+    end
+    rows = ROWS.map { _1.sub(/ |\z/, " a:text b:list c ").strip }
+    rows.unshift("allocation size type:text ids:list", "unused of:matrix")
     sections = DumpBuilder::Format2.new(builder, rows:).sections
     sections[:properties] += Bytes.texts(%w[colour red])
     newer = load(sections.merge(heap: "\xff".b * 9))
@@ -129,8 +134,23 @@ class Format2Test < Minitest::Test
     assert_equal({ gpu: 4 }, dump.trace.program_breakdown.totals.blocked_by)
   end
 
+  def test_a_breakdown_of_over_a_million_names_puts_the_minor_ones_together
+    count = (1 << 20) + 1000
+    events = log(1, 0, 1)
+    count.times { events << 22 << 0 << 1 << 0 << 4 << [_1].pack("N") << 24 << 1 << 1 << 0 }
+    events << numbers(22, 0, 1, 0) << Bytes.text("major") << numbers(24, 99, 1, 0)
+    properties = Bytes.texts(["started_ns", 0, "ended_ns", count + 99])
+    trace = load(good.sections.merge(events:, properties:)).trace
+    rows = trace.program_breakdown.rows(by: [:span], limit: 2)
+
+    assert_equal([[nil, 1000], ["major", 99]], rows.map { [_1.span && trace.name(_1.span), _1.ns] })
+    assert_equal [1000], trace.program_breakdown.rows(where: { span: nil }).map(&:ns)
+  end
+
   def test_sections_that_are_missing_or_disagree
-    %i[properties kinds reasons events present].each { assert_corrupt "it has no #{_1} section", good.sections.except(_1) }
+    %i[properties kinds reasons events present].each do |name|
+      assert_corrupt "it has no #{name} section", good.sections.except(name)
+    end
     assert_corrupt "it has two kinds sections", good.sections.to_a << [:kinds, ""]
     assert_corrupt "it has over 3 stacks sections", good.sections.to_a + (2..4).map { [:stacks, numbers(_1, 2, 0, 0)] }
     assert_corrupt "two stacks have one id", good.sections.to_a << [:stacks, numbers(1, 2, 0, 0)]
@@ -166,7 +186,7 @@ class Format2Test < Minitest::Test
 
   private
 
-  def numbers(*numbers) = numbers.each_with_object("".b) { Bytes.number(_1, _2) }
+  def numbers(*) = Bytes.numbers(*)
   def log(*) = numbers(0, 0, *)
 
   def good

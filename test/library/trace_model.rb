@@ -11,7 +11,7 @@ class TraceModel
 
   def initialize(builder)
     @builder = builder
-    @pieces = Hash.new { _1[_2] = [] }
+    @pieces = Hash.new { |pieces, thread| pieces[thread] = [] }
     @spans, @ticks = Array.new(2) { [] }
     @open, @left, @present = Array.new(3) { {} }
     builder.threads.each_value { enter(builder.options[:start_ns], _1.id, :blocked, _1.reason) }
@@ -31,21 +31,23 @@ class TraceModel
 
   # The weight and the number of distinct ticks, by state, thread, span name and stack.
   def evidence(windows)
-    found = each_part(windows).flat_map do |piece, from, to|
-      @ticks.select { _1.time > from && _1.time <= to }.filter_map do |tick|
-        [piece.state, tick] if piece.state == :gvl_wait || tick.thread == piece.thread
-      end
-    end
+    found = each_part(windows).flat_map { |piece, from, to| ticks(piece, from, to).map { [piece.state, _1] } }
     found.group_by { |state, tick| [state, tick.thread, tick.name, tick.stack] }.transform_values do |group|
       [group.sum { _1.last.weight }, group.uniq { _1.last.object_id }.size]
     end
   end
 
   def waker_windows(windows)
-    each_part(windows).filter_map { |piece, from, to| [piece.actor, from, to] if piece.state == :blocked && piece.actor }
+    each_part(windows).filter_map do |piece, from, to|
+      [piece.actor, from, to] if piece.state == :blocked && piece.actor
+    end
   end
 
   private
+
+  def ticks(piece, from, to)
+    @ticks.select { _1.time > from && _1.time <= to && (piece.state == :gvl_wait || _1.thread == piece.thread) }
+  end
 
   def holds = @holds ||= @pieces.values.flatten(1).select { %i[running gc].include?(_1.state) }
   def key(piece, state) = [state, piece.cause, piece.actor, piece.name, piece.stack]

@@ -30,7 +30,7 @@ class TracePropertyTest < Minitest::Test
       trace = builder.load.trace
       groups = expected.group_by(&:name).map { |name, spans| group(name, spans.map { _1.to - _1.from }.sort) }
 
-      assert_equal expected.map(&:to_a), spans(trace).map { [_1.name, _1.thread, _1.from, _1.to] }
+      assert_equal(expected.map(&:to_a), spans(trace).map { [_1.name, _1.thread, _1.from, _1.to] })
       assert_equal expected.map { _1.to - _1.from }.max(5), trace.slowest_spans(5).map(&:wall)
       assert_equal groups.sort_by { -_1[4] }, trace.groups_by_p99(9).map { _1.deconstruct.drop(1) }, "seed #{seed}"
     end
@@ -55,14 +55,14 @@ class TracePropertyTest < Minitest::Test
 
       assert_operator new.size, :>, 300
       assert_equal old, new, "seed #{seed}"
-      assert_equal new.map { _1[3] }.sort, new.map { _1[3] }
+      assert_equal(new.map { _1[3] }.sort, new.map { _1[3] })
     end
   end
 
   def test_dropping_events_changes_no_span_and_no_total
     each_cut do |whole, cut, message|
       assert_same_spans outline(whole), outline(cut), message
-      assert_equal whole.threads.values.map { whole.totals(_1).to_h }, cut.threads.values.map { cut.totals(_1).to_h }, message
+      assert_equal(*[whole, cut].map { |trace| trace.threads.values.map { trace.totals(_1).to_h } }, message)
       assert_equal whole.program_breakdown.totals.wall_ns, cut.program_breakdown.rows.first.ns, message
     end
   end

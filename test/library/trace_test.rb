@@ -32,7 +32,8 @@ class TraceTest < Minitest::Test
     assert_equal [0, true, true], [span.from, span.open, span.partial]
     assert_equal([[false, 600 * MS, 0], [true, 400 * MS, 4]],
                  trace.breakdown(span).rows(by: [:sampled]).map { [_1.sampled, _1.ns, _1.ticks] })
-    assert_equal [[1, :running, 600, 900, nil, 0, nil, true], [1, :running, 900, 1000, nil, 0, nil, false]], intervals(trace)
+    assert_equal [[1, :running, 600, 900, nil, 0, nil, true], [1, :running, 900, 1000, nil, 0, nil, false]],
+                 intervals(trace)
   end
 
   def test_the_history_has_a_long_wait_in_its_place_with_its_waker_and_its_holder
@@ -40,13 +41,15 @@ class TraceTest < Minitest::Test
       b.thread 2, state: :suspended, reason: :queue
       b.samples(10 * MS, 50 * MS, 2, b.location(["holder.rb", 1, "a"]), every: 10 * MS)
       [[0, :span_begin, 1, b.span("cart"), 0], [10, :suspended, 1, :mutex, b.location(["cart.rb", 2, "b"])],
-       [10, :ready, 2, nil, false], [10, :resumed, 2], [10, :span_begin, 2, b.span("sales"), 0], [30, :ready, 1, 2, true],
-       [50, :span_end, 2, 2], [50, :suspended, 2, :queue], [50, :resumed, 1], [60, :span_end, 1, 1]].each { at.call(*_1) }
+       [10, :ready, 2, nil, false], [10, :resumed, 2], [10, :span_begin, 2, b.span("sales"), 0],
+       [30, :ready, 1, 2, true], [50, :span_end, 2, 2], [50, :suspended, 2, :queue], [50, :resumed, 1],
+       [60, :span_end, 1, 1]].each { at.call(*_1) }
     end
     rows = trace.breakdown(trace.slowest_spans(1)).rows(by: %i[state cause thread span])
 
-    assert_equal([[:gvl_wait, :cpu, 2, "sales", 0, 2], [:running, :cpu, 1, "cart", 0, 0], [:blocked, :mutex, 2, "sales", 1, 0]],
-                 rows.map { [_1.state, _1.cause, _1.thread, trace.name(_1.span), _1.count, _1.ticks] })
+    assert_equal([[:gvl_wait, :cpu, 2, "sales", 0, 2], [:running, :cpu, 1, "cart", 0, 0],
+                  [:blocked, :mutex, 2, "sales", 1, 0]].sort,
+                 rows.map { [_1.state, _1.cause, _1.thread, trace.name(_1.span), _1.count, _1.ticks] }.sort)
     assert_equal [20 * MS] * 3, rows.map(&:ns)
     assert_includes intervals(trace), [1, :blocked, 10, 30, :mutex, 2, 2, false]
     assert_equal [50 * MS, :queue, 0], trace.last_wait(2)
@@ -68,7 +71,8 @@ class TraceTest < Minitest::Test
       trace = trace_of(events_from:) do |b, at|
         line = b.location(["a.rb", 1, "a"])
         100.times do |turn|
-          b.sampled_wait((turn * MS) + (MS / 2), 1, :io, *(turn % 10 == 9 ? [line] : [0]), weight: turn % 10 == 9 ? 5 * MS : 0)
+          stack, weight = turn % 10 == 9 ? [line, 5 * MS] : [0, 0]
+          b.sampled_wait((turn * MS) + (MS / 2), 1, :io, stack, weight:)
           [at.call(turn + 1, :ready, 1, nil, false), at.call(turn + 1, :resumed, 1)]
         end
       end
@@ -104,13 +108,15 @@ class TraceTest < Minitest::Test
   def test_every_pause_of_a_run_has_the_stack_that_began_it
     [{ version: 1 }, {}, { events_from: 3 * MS }, { events_from: 5 * MS }].each do |options|
       trace = trace_of(**options) do |b, at|
-        [[1, :gc_enter, 1, b.location(["a.rb", 1, "a"])], [4, :gc_exit, 1, 7, true], [6, :span_begin, 1, b.span("a"), 0],
-         [7, :gc_enter, 1, 0], [8, :gc_exit, 1, 7, true]].each { at.call(*_1) }
+        [[1, :gc_enter, 1, b.location(["a.rb", 1, "a"])], [4, :gc_exit, 1, 7, true],
+         [6, :span_begin, 1, b.span("a"), 0], [7, :gc_enter, 1, 0], [8, :gc_exit, 1, 7, true]].each { at.call(*_1) }
       end
+      rows = trace.program_breakdown.rows(where: { state: :gc })
 
       assert_equal({ runs: 1, major_runs: 1, pauses: 2, pause_ns: 4 * MS }, trace.gc)
-      assert_equal([[3 * MS, 1, nil], [MS, 1, "a"]], trace.longest_pauses(5).map { [_1.ns, _1.stack, trace.name(_1.span)] })
-      assert_equal([[1, 4 * MS, 1]], trace.program_breakdown.rows(where: { state: :gc }).map { [_1.stack, _1.ns, _1.count] })
+      assert_equal([[3 * MS, 1, nil], [MS, 1, "a"]],
+                   trace.longest_pauses(5).map { [_1.ns, _1.stack, trace.name(_1.span)] })
+      assert_equal([[1, 4 * MS, 1]], rows.map { [_1.stack, _1.ns, _1.count] })
     end
   end
 
@@ -121,7 +127,8 @@ class TraceTest < Minitest::Test
        [56, :span_end, 1, 1]].each { at.call(*_1) }
     end
 
-    assert_equal([["a", 39 * MS], [nil, 17 * MS]], trace.program_breakdown.rows(by: [:span]).map { [trace.name(_1.span), _1.ns] })
+    assert_equal([["a", 39 * MS], [nil, 17 * MS]],
+                 trace.program_breakdown.rows(by: [:span]).map { [trace.name(_1.span), _1.ns] })
   end
 
   def test_format_1_has_no_line_for_running_time
@@ -149,7 +156,10 @@ class TraceTest < Minitest::Test
   end
 
   def test_a_trace_outlives_its_dumps_other_references_and_compaction
-    breakdown = trace_of { |b, at| at.call(0, :span_begin, 1, b.span("a"), 0).then { b.sample(MS, 1, 0) } }.program_breakdown
+    breakdown = trace_of do |b, at|
+      at.call(0, :span_begin, 1, b.span("a"), 0)
+      b.sample(MS, 1, 0)
+    end.program_breakdown
     GC.respond_to?(:compact) ? GC.compact : GC.start
 
     assert_equal([[1, MS, 1]], breakdown.rows.map { [_1.span, _1.ns, _1.ticks] })

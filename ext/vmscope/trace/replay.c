@@ -48,7 +48,7 @@ end_piece(struct build *build, struct thread_build *thread, uint64_t time, uint3
 }
 
 static void
-shift(struct build *build, struct thread_build *thread, uint64_t time, enum activity activity)
+change(struct build *build, struct thread_build *thread, uint64_t time, enum activity activity)
 {
     end_piece(build, thread, time, 0);
     thread->present = (struct piece){.from = time, .activity = (uint8_t)activity};
@@ -60,14 +60,14 @@ split(struct build *build, struct thread_build *thread, uint64_t time)
 {
     if (thread->present.activity != ACTIVITY_CPU) return;
 
-    shift(build, thread, time, ACTIVITY_CPU);
+    change(build, thread, time, ACTIVITY_CPU);
     thread->present.continues = true;
 }
 
 static void
 block(struct build *build, struct thread_build *thread, uint64_t time, uint64_t reason, struct place place)
 {
-    shift(build, thread, time, ACTIVITY_BLOCKED);
+    change(build, thread, time, ACTIVITY_BLOCKED);
     thread->present.reason = (uint8_t)reason;
     thread->present.place = place.stack;
     thread->wait = place;
@@ -98,7 +98,7 @@ static void
 pause_thread(struct build *build, struct thread_build *thread, uint64_t time, enum activity activity, uint32_t pause)
 {
     if (!is_paused(thread)) thread->before_gc = thread->present.activity;
-    shift(build, thread, time, activity);
+    change(build, thread, time, activity);
     thread->present.place = pause;
 }
 
@@ -111,7 +111,7 @@ go_on(struct build *build, struct thread_build *thread, uint64_t time, enum acti
     if (thread->present.activity == ACTIVITY_CPU && thread->present.from == start) {
         pause_thread(build, thread, start, activity, activity == ACTIVITY_GC ? thread->first_pause : 0);
     }
-    if (is_paused(thread)) shift(build, thread, time, thread->before_gc);
+    if (is_paused(thread)) change(build, thread, time, thread->before_gc);
 }
 
 static void
@@ -206,7 +206,7 @@ end_thread(struct build *build, uint32_t number, uint64_t time)
 {
     struct thread_build *thread = build_thread(build, number);
 
-    shift(build, thread, time, ACTIVITY_NONE);
+    change(build, thread, time, ACTIVITY_NONE);
     write_recent(build, thread, thread->recent.size);
     RELEASE(thread->recent);
     while (leave_fiber(build, number, time));
@@ -226,7 +226,7 @@ replay(struct build *build, const struct entry *entry)
         thread->present = (struct piece){.from = time, .activity = entry->field[FIELD_CONTENDED] ? ACTIVITY_GVL_WAIT : ACTIVITY_CPU};
         break;
       case KIND_RESUMED:
-        if (thread->present.activity != ACTIVITY_CPU) shift(build, thread, time, ACTIVITY_CPU);
+        if (thread->present.activity != ACTIVITY_CPU) change(build, thread, time, ACTIVITY_CPU);
         break;
       case KIND_SUSPENDED:
         block(build, thread, time, entry->field[FIELD_REASON], entry->place);
@@ -298,8 +298,8 @@ begin_thread(struct build *build, uint32_t number, bool contended)
     thread->left_name = thread->name;
 
     if (known->state == STATE_SUSPENDED) block(build, thread, start, known->reason, known->first_wait);
-    if (known->state == STATE_READY) shift(build, thread, start, contended ? ACTIVITY_GVL_WAIT : ACTIVITY_CPU);
-    if (known->state == STATE_RUNNING) shift(build, thread, start, ACTIVITY_CPU);
+    if (known->state == STATE_READY) change(build, thread, start, contended ? ACTIVITY_GVL_WAIT : ACTIVITY_CPU);
+    if (known->state == STATE_RUNNING) change(build, thread, start, ACTIVITY_CPU);
 }
 
 static void

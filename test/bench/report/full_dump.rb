@@ -48,7 +48,7 @@ class FullDump
 
   # Stacks of 150 frames that differ in their innermost 20, and that no entry is left to name.
   def more_stacks(max_bytes, used)
-    frames = (1..300).map { [1, 0, 1, 1, _1].inject("".b) { |bytes, number| Bytes.number(number, bytes) } }.join
+    frames = (1..300).map { Bytes.numbers(1, 0, 1, 1, _1) }.join
     start = Bytes.text("/app/old.rb", Bytes.number(1 << 20) << 0) + frames + Bytes.list([*1..150], "\2\0".b)
     stack = Bytes.list([*200...220], Bytes.number(130, "\2".b))
     start + (stack * ([(max_bytes * SHARES[:stacks]) - used.bytesize, 0].max / stack.bytesize).floor)

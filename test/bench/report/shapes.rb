@@ -33,7 +33,9 @@ module Shapes
   end
 
   def deep_locations(builder, random)
-    frames = Array.new(5000) { [_1 % 10 == 3 ? "/app/m#{_1 % 97}.rb" : "/gems/g#{_1 % 40}-1.0/lib/g.rb", _1, "G#m#{_1}"] }
+    frames = Array.new(5000) do |line|
+      [line % 10 == 3 ? "/app/m#{line % 97}.rb" : "/gems/g#{line % 40}-1.0/lib/g.rb", line, "G#m#{line}"]
+    end
     outer = frames.first(110)
     Array.new(30_000) { builder.location(*Array.new(40) { frames.sample(random:) }, *outer) }
   end

@@ -4,10 +4,12 @@ class DumpBuilder
   # One thread as a recorder sees it: its state, and its time in each state so far.
   class Account
     TIMES = %i[running off_cpu gc gvl_wait].freeze
+    LONG = 1_000_000
+    LONG_QUEUE = 5_000_000
     Wait = Struct.new(:reason, :stack, :weight, :from, :ready_at, :waker)
 
-    attr_reader :id, :state, :fibers
-    attr_accessor :wait, :pause, :in_history
+    attr_reader :id, :state, :fibers, :wait
+    attr_accessor :pause, :in_history
 
     def initialize(thread, time)
       @id = thread.id
@@ -60,7 +62,22 @@ class DumpBuilder
 
     def since(earlier, time)
       gains = sums(time).to_h { |activity, ns| [activity, ns - earlier[activity]] }
-      gains.slice(*TIMES).merge(blocked: gains.except(*TIMES).select { _2.positive? }.transform_keys(&:last))
+      gains.slice(*TIMES).merge(blocked: gains.except(*TIMES).select { |_, ns| ns.positive? }.transform_keys(&:last))
+    end
+
+    # These end the wait or the pause, and give its fields if it is worth an entry.
+    def take_wait(time)
+      return unless wait
+
+      (fields = wait_fields(time)) => { reason:, blocked:, queued:, stack: }
+      @wait = nil
+      fields if stack.positive? || blocked >= LONG || queued >= LONG_QUEUE || reason == :preempted
+    end
+
+    def take_pause(time)
+      from, stack = pause
+      @pause = nil
+      { length: time - from, stack: } if from && (stack.positive? || time - from >= LONG)
     end
 
     def wait_fields(time)

@@ -57,7 +57,8 @@ class DumpBuilder
 
     def threads
       @builder.threads.values.map do |thread|
-        [thread.id, string(thread.name), thread.ractor, STATES.index(thread.state) | (REASONS.fetch(thread.reason) << 8)]
+        [thread.id, string(thread.name), thread.ractor,
+         STATES.index(thread.state) | (REASONS.fetch(thread.reason) << 8)]
       end
     end
 

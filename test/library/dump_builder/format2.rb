@@ -38,7 +38,7 @@ class DumpBuilder
       @frames = {}
       @builder.locations.inject([]) do |before, location|
         frames = location.reverse.map { frame(_1) }
-        shared = frames.zip(before).take_while { _1 == _2 }.size
+        shared = frames.zip(before).take_while { |own, other| own == other }.size
         Bytes.list(frames.drop(shared), Bytes.number(shared, @stacks << DEFINE_STACK))
         frames
       end
@@ -49,11 +49,12 @@ class DumpBuilder
 
     def frame(frame)
       @frames[frame] ||= begin
-        path, line, label = frame
-        numbers = frame.is_a?(Integer) ? [GAP, 0, 0, frame] : [path ? RUBY_FRAME : C_FRAME, text(path), text(label), line]
-        [DEFINE_FRAME, *numbers].each { Bytes.number(_1 || 0, @stacks) }
+        numbers = frame.is_a?(Integer) ? [GAP, 0, 0, frame] : frame_numbers(*frame)
+        @stacks << Bytes.numbers(DEFINE_FRAME, *numbers)
         @frames.size + 1
       end
     end
+
+    def frame_numbers(path, line, label) = [path ? RUBY_FRAME : C_FRAME, text(path), text(label), line || 0]
   end
 end

@@ -14,8 +14,9 @@ class DumpBuilder
     end
 
     def text(text, bytes = "".b) = number(text.bytesize, bytes) << text.b
-    def list(numbers, bytes = "".b) = numbers.each_with_object(number(numbers.size, bytes)) { number(_1, _2) }
-    def texts(texts) = texts.each_with_object("".b) { text(_1.to_s, _2) }
+    def numbers(*numbers) = numbers.each_with_object("".b) { |one, bytes| number(one, bytes) }
+    def list(list, bytes = "".b) = bytes << numbers(list.size, *list)
+    def texts(texts) = texts.each_with_object("".b) { |one, bytes| text(one.to_s, bytes) }
   end
 
   # One log of format 2. Its rows are in another order than the recorder's, as a reader must go by their names.

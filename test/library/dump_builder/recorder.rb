@@ -5,9 +5,7 @@ require_relative "log"
 
 class DumpBuilder
   # Writes a builder's steps to the three logs of format 2, with the entries that a recorder adds to them.
-  class Recorder
-    LONG = 1_000_000
-    LONG_QUEUE = 5_000_000
+  class Recorder # rubocop:disable Metrics/ClassLength -- it has a short method for each kind of step
     OpenSpan = Struct.new(:account, :time, :lead_in, :fiber, :sums)
 
     attr_reader :logs
@@ -18,6 +16,7 @@ class DumpBuilder
       @logs = { events: Log.new(rows, start_ns, events_from, dropped_events),
                 history: Log.new(rows, start_ns, history_from), present: Log.new(rows, builder.end_ns) }
       @accounts = builder.threads.transform_values { Account.new(_1, start_ns) }
+      @start_ns = start_ns
       @spans = {}
       @skipped = 0
       builder.each_step { |time, kind, thread, *details| send(kind, @time = time, @accounts.fetch(thread), *details) }
@@ -61,13 +60,7 @@ class DumpBuilder
     def resumed(time, account, *)
       account.enter(time, :running, :running)
       event(:resumed, account)
-      wait = account.wait && account.wait_fields(time)
-      account.wait = nil
-      both(:wait, account, wait) if wait && worth_writing?(**wait)
-    end
-
-    def worth_writing?(reason:, blocked:, queued:, stack:, **)
-      stack.positive? || blocked >= LONG || queued >= LONG_QUEUE || reason == :preempted
+      account.take_wait(time)&.then { both(:wait, account, _1) }
     end
 
     def suspended(time, account, reason, location, weight = 0)
@@ -89,9 +82,8 @@ class DumpBuilder
 
     def gc_exit(time, account, run, major)
       account.leave_gc(time)
-      from, stack = account.pause
-      account.pause = nil
-      both(:pause, account, length: time - from, run:, major:, stack:) if from && (stack.positive? || time - from >= LONG)
+      pause = account.take_pause(time)
+      both(:pause, account, run:, major:, **pause) if pause
       event(:gc_exit, account, run:, major:)
     end
 
@@ -123,7 +115,7 @@ class DumpBuilder
     # A span that has no beginning began before the dump.
     def span_end(time, account, span, withdrawn)
       event(:span_end, account, span:, withdrawn:)
-      open = @spans.delete(span) || OpenSpan.new(account, @builder.options[:start_ns], 1, account.fibers.last, Hash.new(0))
+      open = @spans.delete(span) || OpenSpan.new(account, @start_ns, 1, account.fibers.last, Hash.new(0))
       return if withdrawn || !@builder.spans[span - 1]
       return @skipped += 1 if time - open.time < @builder.options[:least_span]
 
@@ -144,7 +136,9 @@ class DumpBuilder
         log.add(time, :totals, account.id, account.totals(time))
         log.add(time, :wait, account.id, account.wait_fields(time)) if account.wait
       end
-      @spans.each { log.add(time, :span, _2.account.id, span_fields(_1, _2)) unless _2.account.state == :exited }
+      @spans.each do |span, open|
+        log.add(time, :span, open.account.id, span_fields(span, open)) unless open.account.state == :exited
+      end
     end
   end
 end

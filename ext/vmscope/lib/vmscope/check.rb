@@ -58,7 +58,9 @@ module VMScope
     def check_history
       history = History.new(@dump) { |thread_id, message| complain(thread_id, message) }
       %i[history present].each do |log|
-        @dump.each_entry(log) { |time, kind, thread_id, fields| history.check(log, @time = time, kind, thread_id, fields) }
+        @dump.each_entry(log) do |time, kind, thread_id, fields|
+          history.check(log, @time = time, kind, thread_id, fields)
+        end
       end
     end
 

@@ -28,7 +28,8 @@ module VMScope
                 :recording_start_ns, :event_count, :dropped_events, :settings, :threads
 
     def self.load(path)
-      new(Reader.read(*Container.read(path)))
+      version, body = Container.read(path)
+      new(Reader.read(version, body))
     rescue Error => e
       raise Error, "#{path}: #{e.message}", cause: nil
     rescue SystemCallError => e
@@ -69,7 +70,7 @@ module VMScope
         each_entry(log, :sample) do |time, _, thread_id, sample|
           next unless log == (early && time <= start_ns ? :history : :events)
 
-          yield time, thread_id, *sample.fetch_values(:stack, :weight, :ticks)
+          yield time, thread_id, sample[:stack], sample[:weight], sample[:ticks]
         end
       end
       self
@@ -99,7 +100,9 @@ module VMScope
     end
 
     def listed_threads
-      threads = @reader.threads.filter_map { |*thread, listed| ThreadInfo.new(*thread) if listed }
+      threads = @reader.threads.filter_map do |(id, name, ractor, state, reason, listed)|
+        ThreadInfo.new(id, name, ractor, state, reason) if listed
+      end
       (version == 1 ? threads : threads.sort_by(&:id)).to_h { |thread| [thread.id, thread] }.freeze
     end
 

@@ -18,7 +18,8 @@ module VMScope
       @counts = @replayed.counts
       @names = {}
       threads = reader.threads.each.with_index(1).map do |(id, name, ractor), number|
-        Thread.new(id, name, ractor, *@replayed.thread(number))
+        busy_ns, fibers = @replayed.thread(number)
+        Thread.new(id, name, ractor, busy_ns, fibers)
       end
       @numbering = Numbering.new(threads.map(&:id), reader.reasons)
       @threads = threads.sort_by(&:id).to_h { |thread| [thread.id, thread] }.freeze
@@ -43,8 +44,8 @@ module VMScope
     def slow_spans(group, limit) = @replayed.slow_spans(group.name_id, limit.clamp(0, span_count)).map { span(_1) }
     def longest_pauses(limit) = @replayed.longest_pauses(limit.clamp(0, @counts.fetch(:pauses))).map { pause(_1) }
 
-    def totals(subject) = @numbering.totals(@replayed.totals(*windows(subject)))
-    def breakdown(subject) = break_down(*windows(subject))
+    def totals(subject) = windows(subject).then { |kind, numbers| @numbering.totals(@replayed.totals(kind, numbers)) }
+    def breakdown(subject) = windows(subject).then { |kind, numbers| break_down(kind, numbers) }
     def slow_breakdown(group) = break_down(:slow, [group.name_id])
     def program_breakdown = break_down(:threads, [*1..threads.size])
 

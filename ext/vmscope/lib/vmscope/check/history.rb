@@ -15,10 +15,7 @@ module VMScope
       end
 
       def check(log, time, kind, thread_id, fields)
-        if log == :history && kind != :totals && @totals_of != thread_id
-          @complain.call(thread_id, "#{kind} in the history with no totals before it")
-        end
-        @totals_of = (thread_id if kind == :totals)
+        check_order(kind, thread_id) if log == :history
         case kind
         when :totals then totals(time, thread_id, fields)
         when :span then span(time, thread_id, fields)
@@ -28,6 +25,12 @@ module VMScope
       end
 
       private
+
+      def check_order(kind, thread_id)
+        missing = kind != :totals && @totals_of != thread_id
+        @complain.call(thread_id, "#{kind} in the history with no totals before it") if missing
+        @totals_of = (thread_id if kind == :totals)
+      end
 
       def sum(fields) = fields.fetch_values(*TIMES).sum + fields[:blocked].sum(&:last)
 
@@ -39,7 +42,8 @@ module VMScope
       def span(time, thread_id, fields)
         id, length = fields.fetch_values(:span, :length)
         @complain.call(thread_id, "span #{id} is in the history twice") unless @spans.add?(id)
-        @complain.call(thread_id, "span #{id} takes #{length} ns, but its totals are #{sum(fields)}") if sum(fields) > length
+        total = sum(fields)
+        @complain.call(thread_id, "span #{id} takes #{length} ns, but its totals are #{total}") if total > length
         within_recording(time, thread_id, "span #{id} takes", length)
       end
 

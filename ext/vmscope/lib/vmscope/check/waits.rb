@@ -30,7 +30,7 @@ module VMScope
 
       def compare(kind, thread_id, fields)
         told = @told[thread_id] || {}
-        told.slice(*(kind == :wait ? %i[reason waker] : :reason)).each do |field, value|
+        told.slice(*(kind == :wait ? %i[reason waker] : %i[reason])).each do |field, value|
           next if fields[field] == value
 
           complain(thread_id, "#{kind} has #{field} #{fields[field] || "none"}, but it was #{value || "none"}")

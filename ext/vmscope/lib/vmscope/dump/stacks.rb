@@ -18,7 +18,9 @@ module VMScope
       end
 
       def frames_by_path
-        @reader.frames_by_path.each_with_object({}) { |(path, frames), all| (all[text(path)] ||= []).concat(frames) }
+        all = {} #: Hash[String, Array[Integer]]
+        @reader.frames_by_path.each { |path, frames| (all[text(path)] ||= []).concat(frames) }
+        all
       end
 
       def location(id)
@@ -30,17 +32,18 @@ module VMScope
 
       def text(number) = @texts[number] ||= @reader.text(number)
 
-      # As in Ruby's backtraces, a C method has the path and the line of the Ruby code that called it.
       def backtrace(frames)
-        outer = nil #: Frame?
-        backtrace = frames.reverse.map do |frame|
-          outer = case frame.type
-                  when :ruby then Frame.new(frame.path, frame.line, frame.label)
-                  when :c then Frame.new(outer&.path || "", outer&.line || 0, frame.label)
-                  else Frame.new("", 0, "(#{frame.line} frames left out)")
-                  end
+        outer = Frame.new("", 0, "")
+        frames.reverse.map { |frame| outer = within(outer, frame) }.reverse.freeze unless frames.empty?
+      end
+
+      # As in Ruby's backtraces, a C method has the path and the line of the Ruby code that called it.
+      def within(outer, frame)
+        case frame.type
+        when :ruby then Frame.new(frame.path, frame.line, frame.label)
+        when :c then Frame.new(outer.path, outer.line, frame.label)
+        else Frame.new("", 0, "(#{frame.line} frames left out)")
         end
-        backtrace.reverse.freeze unless backtrace.empty?
       end
     end
   end
