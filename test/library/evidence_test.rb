@@ -129,6 +129,22 @@ class EvidenceTest < ReportCase
     assert_equal [["a", "off_cpu", nil], ["a", "cpu", nil]], verdicts(report)
   end
 
+  def test_stalls_in_many_requests_do_not_hide_a_line
+    report = story do |s|
+      20.times { s.span("a") { [s.run(140, app(1), off_cpu: 80), s.run(60, app(2), off_cpu: 35)] } }
+    end
+
+    assert_equal ["a", "cpu", 1], verdicts(report)[0]
+  end
+
+  def test_a_few_short_waits_of_a_starved_process_name_no_line
+    lines = [0, 15].map do |off_cpu|
+      verdicts(in_span { |s| [s.run(20, off_cpu:), 4.times { s.wait(8, :io, app(1)) }] }).assoc("a")
+    end
+
+    assert_equal [["a", "io", 1], ["a", "io", nil]], lines
+  end
+
   def test_a_gvl_holder_can_be_off_the_cpu
     report = report_of(1 => :running, 2 => :ready) do |b, at|
       b.samples(0, 100 * MS, 1, b.location(SALES)).off_cpu(100 * MS, 1, 90 * MS)

@@ -77,6 +77,30 @@ class FindingsTest < ReportCase
     assert_empty verdicts(report).filter_map(&:last)
   end
 
+  def test_a_moment_off_the_cpu_says_nothing_about_long_pauses
+    report = story { |s| 10.times { s.span("a") { [s.run(2, off_cpu: 2), s.collect(150, app(1))] } } }
+
+    assert_equal [["a", "gc", 1]], verdicts(report)
+  end
+
+  def test_a_victim_of_two_gc_runs_has_the_line_that_all_of_the_holders_runs_show
+    report = report_of(1 => :running, 2 => :suspended) do |b, at|
+      10.times do |run|
+        at[run * 50, :ready, 2, nil, true] if run == 8
+        at[run * 50, :span_begin, 1, photo = b.span("photo"), 0]
+        at[run * 50, :gc_enter, 1, b.location(app(1))]
+        at[(run + 1) * 50, :gc_exit, 1, run + 1, false]
+        at[(run + 1) * 50, :span_end, 1, photo]
+      end
+      at[500, :suspended, 1, :io, 0]
+      at[500, :resumed, 2]
+      at[500, :span_begin, 2, cart = b.span("cart"), 100 * MS]
+      at[500, :span_end, 2, cart]
+    end
+
+    assert_equal [["photo", "gc", 1], ["cart", "gc", 1]], verdicts(report)
+  end
+
   def test_a_wait_for_a_mutex_whose_holder_is_queued_for_the_gvl_names_no_line
     report = report_of(1 => :running, 2 => :ready, 3 => :ready) do |b, at|
       at[0, :span_begin, 1, page = b.span("page"), 0]

@@ -11,8 +11,8 @@ module VMScope
       COLLECTORS = %w[GC.start GC.compact GC#garbage_collect ObjectSpace.garbage_collect].freeze
 
       # +exact_ns+ is the part of +ns+ that rests on +occurrences+, which are long waits or GC runs.
-      # +sites+ has the time of each of the line's sites, the greatest first.
-      Line = Data.define(:ns, :exact_ns, :samples, :occurrences, :sites)
+      # +number+ is the line's, as Sites has it.
+      Line = Data.define(:ns, :exact_ns, :samples, :occurrences, :number)
 
       # One line's time.
       class Line
@@ -27,7 +27,7 @@ module VMScope
         @sites = sites
         @breakdown = breakdown
         @where = where
-        rows = breakdown.rows(by: %i[site sampled], where:, sites: sites.by_stack)
+        rows = breakdown.rows(by: %i[site sampled], where:, sites: sites.lines_by_stack)
         @ns = rows.sum(&:ns)
         rows.clear if UNPLACED.include?(where[:cause])
         @pool = Pool.new(rows)
@@ -46,13 +46,13 @@ module VMScope
         end.first(count)
       end
 
-      def entry(line) = @sites[line.sites.keys.fetch(0)].entry
+      def entry(line) = @sites[@sites.at_line(line.number).fetch(0)].entry
 
       # Such a run is the line's own doing, where any allocation may begin another.
-      def asked_for_gc?(line) = COLLECTORS.include?(@sites[line.sites.keys.fetch(0)].inside&.method_name)
+      def asked_for_gc?(line) = @sites.at_line(line.number).any? { COLLECTORS.include?(@sites[_1].inside&.method_name) }
 
       # A filter for the rows of one line.
-      def where_at(line) = @where.merge(site: line.sites.keys)
+      def where_at(line) = @where.merge(site: @sites.at_line(line.number))
 
       def describe(line)
         { ns: line.ns, samples: line.samples, occurrences: line.occurrences, location: location(line) }
@@ -60,25 +60,31 @@ module VMScope
 
       private
 
-      def by_line(rows) = rows.reject { |row| row.site&.zero? }.group_by { |row| @sites[row.site || 0].line }.values
+      def by_line(rows) = rows.reject { |row| row.site&.zero? }.group_by(&:site).values
 
       def line(rows)
         exact = rows.reject(&:sampled)
-        sites = by_site(rows)
-        Line.new(sites.values.sum, exact.sum(&:ns), rows.sum(&:ticks), exact.sum(&:count), sites)
-      end
-
-      def by_site(rows)
-        sites = Hash.new(0)
-        rows.each { |row| sites[row.site] += @pool.time(row) }
-        sites.size == 1 ? sites : sites.sort_by { |_, time| -time }.to_h
+        Line.new(rows.sum { |row| @pool.time(row) }, exact.sum(&:ns), rows.sum(&:ticks), exact.sum(&:count),
+                 rows.fetch(0).site || 0)
       end
 
       def location(line)
-        site = line.sites.keys.fetch(0)
-        inside = @sites[site].inside
-        same = line.sites.sum { |other, time| @sites[other].inside&.home == inside&.home ? time : 0 }
-        @sites.location(site, inside && heaviest_stack(site, line), inside: 2 * same > line.ns)
+        times = by_site(line)
+        site = times.keys.max_by { |other| times[other] } || 0
+        same = times.sum { |other, time| callee(other) == callee(site) ? time : 0 }
+        @sites.location(site, callee(site) && heaviest_stack(site, line), inside: 2 * same > line.ns)
+      end
+
+      def callee(site) = @sites[site].inside&.home
+
+      def by_site(line)
+        sites = @sites.at_line(line.number)
+        return { sites.fetch(0) => line.ns } if sites.size == 1
+
+        times = Hash.new(0)
+        rows = @breakdown.rows(by: %i[site sampled], where: where_at(line), sites: @sites.by_stack)
+        rows.each { |row| times[row.site] += @pool.time(row) }
+        times
       end
 
       def heaviest_stack(site, line)

@@ -5,11 +5,14 @@ module VMScope
     # The time that a subject lost in one state for one reason, and how much of that is its own doing.
     class Cause
       # Whose time it is. +scope+ is :spans, :threads, :main_thread or :awaited_threads. For spans, they are +count+
-      # of the +group+. +where+ limits the +breakdown+, and +totals+ are all of the breakdown's.
-      Subject = Data.define(:scope, :breakdown, :totals, :wall_ns, :count, :group, :where)
+      # of the +group+. +where+ limits the +breakdown+, and +totals+ are all of the breakdown's. +program+ has
+      # the totals of all threads.
+      Subject = Data.define(:scope, :breakdown, :totals, :wall_ns, :count, :group, :where, :program)
 
       # What a waker did is told if it has this share of the wait.
       WAKER_SHARE = Rational(1, 20)
+      # A few of the system's time slices.
+      DELAY_NS = 20_000_000
       GIVING_WAY = %i[preempted pass].freeze
 
       attr_reader :subject, :state, :reason, :ns, :where
@@ -34,12 +37,11 @@ module VMScope
 
       def same_kind?(other) = @state == other.state && @reason == other.reason
 
-      # What one span loses to it. A collecting thread is taken to be off the CPU as often as a running one.
+      # What one span loses to it.
       def mean
-        totals = @subject.totals
-        stretch = totals.running_ns.zero? ? 0 : totals.gc_ns * totals.off_cpu_ns / totals.running_ns
-        stretch = -stretch if @state == :gc
-        (@state == :gc || (@state == :running && @reason == :off_cpu) ? @ns + stretch : @ns) / @subject.count
+        return (@ns - stretch) / @subject.count if @state == :gc
+
+        (@state == :running && @reason == :off_cpu ? @ns + stretch : @ns) / @subject.count
       end
 
       def loss = Cause.loss(mean, @subject.count)
@@ -55,10 +57,19 @@ module VMScope
         2 * queued > wakers.wall_ns - wakers.blocked_by.fetch(:mutex, 0)
       end
 
-      # The part of the running time that was off the CPU.
-      def stalled
-        off_cpu = @reason == :cpu ? @subject.breakdown.rows(where: @where.merge(cause: :off_cpu)).sum(&:ns) : 0
-        off_cpu.fdiv(off_cpu + @ns)
+      # The part of the running time that a stall may have had. Stalls in different spans meet lines independently,
+      # so together they can put no more on one line than a few spans' worth.
+      def stalled(trace)
+        return 0.0 unless @reason == :cpu
+
+        off_cpu = @subject.breakdown.rows(where: @where.merge(cause: :off_cpu)).sum(&:ns)
+        [off_cpu, worst_stalls(trace) || off_cpu].min.fdiv(off_cpu + @ns)
+      end
+
+      # How long a thread that is woken may wait for a CPU, which counts as part of its wait.
+      def delay_ns
+        program = @subject.program
+        @state == :blocked && program.running_ns.positive? ? DELAY_NS * program.off_cpu_ns / program.running_ns : 0
       end
 
       # What the threads that ended the waits did during them.
@@ -69,6 +80,19 @@ module VMScope
       end
 
       private
+
+      # A collecting thread is taken to be off the CPU as often as a running one, as far as there is evidence for it.
+      def stretch
+        totals = @subject.totals
+        return 0 if totals.running_ns.zero?
+
+        [totals.gc_ns * totals.off_cpu_ns / totals.running_ns, 2 * totals.off_cpu_ns].min
+      end
+
+      def worst_stalls(trace)
+        group = @subject.group
+        trace.slow_spans(group, 2).sum { |span| trace.totals(span).off_cpu_ns } if group && @state == :running
+      end
 
       def wakers = @wakers ||= @subject.breakdown.wakers(where: @where).totals
 

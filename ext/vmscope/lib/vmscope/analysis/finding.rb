@@ -14,22 +14,29 @@ module VMScope
 
       attr_reader :cause
 
-      def initialize(trace, sites, cause, blameless: false)
+      def initialize(trace, sites, cause, blameless: false, known_line: nil)
         @trace = trace
         @sites = sites
         @cause = cause
         @subject = cause.subject
         @blameless = blameless
+        @known_line = known_line
       end
 
       def span = @subject.group&.name_id
       def by_span = culprit&.span&.nonzero?
 
-      # The line that it names, as Sites::Site#line has it, or nil.
-      def line = named.first&.then { |line| @sites[line.sites.keys.fetch(0)].line }
+      # The number of the line that it names, or nil.
+      def line = named.first&.number
 
       # The same finding, naming no line.
       def blameless = Finding.new(@trace, @sites, @cause, blameless: true)
+
+      # The same finding, with the evidence of its culprit's own finding if that is among these.
+      def backed_by(others)
+        culprit = others.find { |other| victim_of?(other) } unless line
+        culprit ? Finding.new(@trace, @sites, @cause, known_line: culprit.line) : self
+      end
 
       # Whether it is a wait for the GVL behind the line that the other names.
       def victim_of?(other)
@@ -48,9 +55,13 @@ module VMScope
 
       def rows(**) = @subject.breakdown.rows(sites: @sites.by_stack, **)
       def attribution = @attribution ||= Attribution.new(@sites, @subject.breakdown, @cause.where)
-      def verdict = @verdict ||= Verdict.new(attribution, least_ns, stalled: @cause.stalled)
       def blameless? = @blameless || @cause.convoy? || Attribution::UNPLACED.include?(@cause.reason)
-      def named = blameless? ? [] : verdict.lines
+
+      def verdict
+        @verdict ||= Verdict.new(attribution, least_ns, stalled: @cause.stalled(@trace), delay_ns: @cause.delay_ns)
+      end
+
+      def named = blameless? ? [] : @known_line&.then { |number| verdict.known(number) } || verdict.lines
 
       def least_ns
         return (@cause.ns * (@cause.reason == :cpu ? HOLDER_SHARE : LINE_SHARE)).to_i if @cause.state == :gvl_wait

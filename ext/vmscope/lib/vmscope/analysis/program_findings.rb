@@ -60,7 +60,7 @@ module VMScope
       end
 
       def causes(scope, breakdown, where = {})
-        Cause.all(Cause::Subject.new(scope, breakdown, breakdown.totals, @length, 1, nil, where))
+        Cause.all(Cause::Subject.new(scope, breakdown, breakdown.totals, @length, 1, nil, where, @program.totals))
              .select { |cause| cause.ns >= @length * LEAST_SHARE }
       end
 

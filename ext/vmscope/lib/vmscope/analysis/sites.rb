@@ -3,13 +3,12 @@
 module VMScope
   module Analysis
     # Reduces each stack of a trace to a site: the line that answers for it, and what that line was inside.
-    # Sites count from 1, and a stack that is not known has site 0.
+    # Sites count from 1, and so do lines. A stack that is not known has 0 for both.
     class Sites
-      # +line+ is equal for the sites of one line of one file.
-      Site = Data.define(:line, :entry, :inside)
+      Site = Struct.new(:entry, :inside)
 
-      # +by_stack+ has each stack's site. +main_stacks+ are those of the main thread.
-      attr_reader :frames, :by_stack, :main_stacks
+      # +by_stack+ has each stack's site, and +lines_by_stack+ its line. +main_stacks+ are those of the main thread.
+      attr_reader :frames, :by_stack, :lines_by_stack, :main_stacks
 
       def initialize(trace)
         @trace = trace
@@ -18,12 +17,17 @@ module VMScope
         @sites = []
         @numbers = {}
         @lines = {}
+        @lines_by_frame = []
+        @lines_by_site = [0]
+        @sites_by_line = []
         @main_stacks = []
         @by_stack = Array.new(trace.stack_count + 1, 0)
         trace.used_stacks.each { |stack| @by_stack[stack] = reduce(stack) }
+        @lines_by_stack = @by_stack.map { |site| @lines_by_site.fetch(site) }
       end
 
       def [](site) = @sites.fetch(site - 1)
+      def at_line(line) = @sites_by_line.fetch(line)
       def count = @sites.size
       def application?(stack) = @by_stack[stack].positive? && self[@by_stack[stack]].entry.application
 
@@ -57,14 +61,21 @@ module VMScope
 
       def intern(entry, inside)
         inside = nil if inside&.library && inside.source.gem == entry.source.gem
-        @numbers[(entry.number << 32) | (inside&.home || 0)] ||= (@sites << Site.new(line(entry), entry, inside)).size
+        @numbers[(entry.number << 32) | (inside&.home || 0)] ||= add(entry, inside)
+      end
+
+      def add(entry, inside)
+        site = (@sites << Site.new(entry, inside)).size
+        @lines_by_site << (line = @lines_by_frame[entry.number] ||= line(entry))
+        (@sites_by_line[line] ||= []) << site
+        site
       end
 
       def describe(callee) = { label: callee.method_name, gem: callee.source.gem }
 
       def line(entry)
         frame = entry.frame
-        @lines[frame.path.empty? ? [frame.label] : [entry.source.path, frame.line]] ||= @lines.size
+        @lines[frame.path.empty? ? [frame.label] : [entry.source.path, frame.line]] ||= @lines.size + 1
       end
 
       # As in a backtrace, a C method has the path and line of its caller.

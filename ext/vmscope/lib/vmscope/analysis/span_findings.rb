@@ -18,17 +18,18 @@ module VMScope
       # One culprit's victims all tell the same story.
       VICTIMS = 2
 
-      # +totals+ are by group.
-      def initialize(trace, sites, totals)
+      # +totals+ are by group, and +program+ has those of all threads.
+      def initialize(trace, sites, totals, program)
         @trace = trace
         @sites = sites
         @totals = totals
+        @program = program
       end
 
       def to_a
         found = in_slow_spans
         found = with_usual(found) unless found.empty?
-        ranked = Ranking.new(found).to_a
+        ranked = Ranking.new(found.map { |finding| finding.backed_by(found) }).to_a
         told = without_more_victims(worth_telling(ranked)).first(MOST)
         told.map { |finding| starved?(told) && stretched?(finding.cause) ? finding.blameless : finding }
       end
@@ -89,7 +90,7 @@ module VMScope
 
       def findings(group, breakdown, count)
         totals = breakdown.totals
-        causes = Cause.all(Cause::Subject.new(:spans, breakdown, totals, totals.wall_ns, count, group, {}))
+        causes = Cause.all(Cause::Subject.new(:spans, breakdown, totals, totals.wall_ns, count, group, {}, @program))
         all = causes.map { |cause| Finding.new(@trace, @sites, cause) }
         all.select.with_index do |finding, index|
           time = [finding.cause.ns, finding.cause.mean * count].max

@@ -35,7 +35,7 @@ module VMScope
 
       def findings
         program = ProgramFindings.new(@trace, @sites, @program)
-        in_spans = SpanFindings.new(@trace, @sites, @totals).to_a
+        in_spans = SpanFindings.new(@trace, @sites, @totals, @program.totals).to_a
         in_spans.empty? ? program.alone : in_spans + program.beside(in_spans)
       end
 

@@ -4,12 +4,16 @@ module VMScope
   module Analysis
     # Which lines of an attribution a finding may name: those that are shown to have more than +least_ns+.
     class Verdict
+      FEW_WAITS = 20
+
       # Samples fall in the time off the CPU too, and a stall puts all of those on the one line that it met.
       # So each line has to do without that part of the samples: +stalled+ is between 0 and 1.
-      def initialize(attribution, least_ns, stalled:)
+      # Each of a few waits may have been stretched by +delay_ns+.
+      def initialize(attribution, least_ns, stalled:, delay_ns:)
         @attribution = attribution
         @least_ns = least_ns
         @stalled = stalled
+        @delay_ns = delay_ns
       end
 
       # The heaviest first. Code that has no file, and vmscope's own, has no line to name.
@@ -19,6 +23,9 @@ module VMScope
           first ? [first, *others.select { |line| runner_up?(line) }] : []
         end
       end
+
+      # A line that other evidence has proven needs only to be large enough here.
+      def known(number) = candidates.first(1).select { |line| line.number == number && line.ns > @least_ns }
 
       # The lines of a method that has the time between them, the heaviest first, or nil.
       def lines_of_method
@@ -38,7 +45,7 @@ module VMScope
 
       def together(lines)
         Attribution::Line.new(lines.sum(&:ns), lines.sum(&:exact_ns), lines.sum(&:samples), lines.sum(&:occurrences),
-                              lines.fetch(0).sites)
+                              lines.fetch(0).number)
       end
 
       # It is told after the line that is to blame, so it has to be large but less has to be shown.
@@ -48,7 +55,8 @@ module VMScope
         return false if line.ns <= least_ns
         return by_runs?(line, least_ns) if @attribution.gc?
 
-        line.exact_ns > least_ns || by_samples?(line, least_ns)
+        least_ns += line.occurrences * @delay_ns if line.occurrences < FEW_WAITS
+        line.ns > least_ns && (line.exact_ns > least_ns || by_samples?(line, least_ns))
       end
 
       # The start of a run is a sample of the allocations.
