@@ -439,6 +439,7 @@ Init_trace_ext(void)
 {
     const VALUE vmscope = rb_define_module("VMScope");
 
+    rb_ext_ractor_safe(true);
     containers_init();
     format2_init();
     reader_init(rb_define_class_under(vmscope, "Dump", rb_cObject));
