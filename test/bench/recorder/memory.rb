@@ -34,7 +34,7 @@ events = dump.then { |last| last.dropped_events + last.event_count }
 bytes = %w[gvl-release hand-off].to_h do |row|
   VMScope::Timeline.stop
   VMScope::Timeline.start(max_bytes: MAX_BYTES)
-  Bench.rows.fetch(row).body.call(500_000)
+  Bench.rows.fetch(row).body.call(1_000_000)
   full = dump
   abort "error: #{row} did not fill the buffer" if full.dropped_events.zero?
   [row, [MAX_BYTES, File.size(PATH)].map { |size| size.fdiv(full.event_count) }]

@@ -32,6 +32,7 @@ module Faults
       assert_equal fault.cause == "off_cpu" ? 0 : 1, grade.true_lines.size, "the lines that are marked"
       assert_equal grade.true_lines, grade.blamed_lines, "the first finding's line\n#{report.findings.join("\n")}"
       assert_equal fault.cause, grade.first&.fetch(:cause), report.findings.join("\n") if fault.cause
+      assert grade.first.fetch(:still_waiting), report.findings.join("\n") if fault.is_a?(LockedRow)
       assert_empty grade.innocent_lines, "innocent lines are named\n#{report.findings.join("\n")}"
     end
 
