@@ -118,6 +118,20 @@ class FindingsTest < ReportCase
     assert_includes report.findings[0], "Meanwhile the thread that ended the wait was waiting for the GVL (99%)."
   end
 
+  def test_a_wait_for_a_mutex_that_a_hog_hands_on_names_no_line
+    report = report_of(1 => :running, 2 => :ready) do |b, at|
+      at[0, :span_begin, 1, page = b.span("page"), 0]
+      at[0, :suspended, 1, :mutex, b.location(app(1))]
+      at[0, :resumed, 2]
+      at[100, :suspended, 2, :io, 0]
+      at[100, :ready, 1, 2, false]
+      at[100, :resumed, 1]
+      at[100, :span_end, 1, page]
+    end
+
+    assert_equal [["page", "mutex", nil]], verdicts(report)
+  end
+
   def test_a_request_that_is_blocked_for_good
     report = story(end_ns: 3000 * MS) do |s|
       s.span("a") { s.run(10, app(1)) }

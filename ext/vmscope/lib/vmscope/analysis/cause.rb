@@ -49,12 +49,12 @@ module VMScope
       # Whether it comes of another thread's hold of the GVL.
       def symptom? = @state == :gvl_wait || GIVING_WAY.include?(@reason) || convoy?
 
-      # Whether those who had the Mutex kept it only because they were waiting for the GVL, or for the Mutex.
+      # Whether those who had the Mutex mostly held the GVL or waited for it. Then a free Mutex would not have helped.
       def convoy?
         return false unless @reason == :mutex
 
-        queued = wakers.gvl_wait_ns + wakers.blocked_by.fetch(:preempted, 0)
-        2 * queued > wakers.wall_ns - wakers.blocked_by.fetch(:mutex, 0)
+        outside = wakers.blocked_by.except(:mutex, :preempted, :pass).values.sum
+        2 * outside < wakers.wall_ns - wakers.blocked_by.fetch(:mutex, 0)
       end
 
       # The part of the running time that a stall may have had. Stalls in different spans meet lines independently,
