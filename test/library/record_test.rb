@@ -107,6 +107,17 @@ class RecordTest < CommandCase
     assert_operator dump("a.dump").dropped_events, :>, 30_000
   end
 
+  def test_sample_interval
+    intervals = [[], %w[--sample-interval 0.001]].map do |options|
+      output_of("record", "-o", "a.dump", *options, RUBY, "-e", SPAN)
+      dump("a.dump").settings.sample_interval_ns
+    end
+
+    assert_equal [5_000_000, 1_000_000], intervals
+    assert_fails 2, "invalid argument: --sample-interval 5ms", "record", "--sample-interval", "5ms", RUBY
+    assert_fails 2, "sample_interval must be from", "record", "--sample-interval", "0", RUBY
+  end
+
   def test_a_dump_that_cannot_be_written_does_not_change_the_exit_status
     Dir.mkdir(path("gone"))
     _, errors, status = vmscope("record", "-o", "gone/a.dump", RUBY, "-e", "Dir.rmdir('gone'); exit 3")

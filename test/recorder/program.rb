@@ -3,6 +3,7 @@
 # Loaded first by each program that RecorderTest runs.
 require "minitest"
 require "vmscope"
+require "zlib"
 
 Warning[:experimental] = false
 Thread.abort_on_exception = true
@@ -60,6 +61,19 @@ module Program
   end
 
   def span_names(dump, kind = :span_begin) = events(dump, kind).map { |event| dump.span_name(event.first) }
+
+  # The fields of each entry of one kind in a log, with its stack's frames in place of the id.
+  def entries(dump, log, kind)
+    dump.each_entry(log, kind).map { |*, fields| fields.merge(frames: dump.location(fields.fetch(:stack, 0))) }
+  end
+
+  def cpu_time = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID, :nanosecond)
+
+  # Calls the block until it has used so much CPU time, which a busy machine does not change.
+  def compute(nanoseconds)
+    nanoseconds += cpu_time
+    100_000.times { yield if block_given? } while cpu_time < nanoseconds
+  end
 end
 
 singleton_class.include(Program)

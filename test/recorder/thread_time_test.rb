@@ -152,6 +152,28 @@ class ThreadTimeTest < RecorderTestCase
     RUBY
   end
 
+  def test_the_timeline_shares_the_accounts_and_adds_nothing_to_them
+    assert_program <<~RUBY
+      idle = blocked_thread { sleep }
+      Timeline.start
+      woken = blocked_thread { sleep }
+      sleep 0.05
+      refute ThreadTime.enabled?
+      before = now
+      ThreadTime.enable
+      sleep 0.01
+      Timeline.stop
+      times = [idle, woken, Thread.main].map { assert_adds_up(ThreadTime.of(_1)).wall }
+      assert_empty(times.grep_v((10 * MS)..(now - before)))
+
+      Timeline.start
+      ThreadTime.disable
+      kept = [idle, woken, Thread.main].map { ThreadTime.of(_1) }
+      [idle, woken].each { _1.wakeup.join }
+      assert_equal kept, [idle, woken, Thread.main].map { ThreadTime.of(_1) }
+    RUBY
+  end
+
   def test_a_thread_that_vanishes_in_a_fork_stops_there
     assert_program <<~RUBY
       from_before = blocked_thread { sleep }

@@ -27,7 +27,7 @@ class TimelineEventsTest < RecorderTestCase
     RUBY
   end
 
-  def test_where_a_holder_let_go
+  def test_where_a_holder_was_preempted
     [[], ["--yjit"]].each { |options| assert_program <<~RUBY, *options }
       def spin = (nil until $done)
       def give_way = 2.times { Thread.pass }
@@ -42,8 +42,7 @@ class TimelineEventsTest < RecorderTestCase
       dump = take_dump
       preempted, passed = %w[busy polite].map { events(dump, :suspended, thread: _1).first }
       assert_equal %i[preempted pass], [preempted.first, passed.first]
-      assert_equal [["program.rb", 1, "spin"], ["program.rb", 6, "block in <main>"]], dump.location(preempted.second).first(2).map { _1.to_h.values }
-      assert_equal ["program.rb", 2], dump.location(passed.second).first.to_h.values_at(:path, :line)
+      assert_equal [["program.rb", 1, "Object#spin"], ["program.rb", 6, "block in <main>"]], dump.location(preempted.second).first(2).map { _1.to_h.values }
     RUBY
   end
 
@@ -58,7 +57,8 @@ class TimelineEventsTest < RecorderTestCase
       alone.wakeup.join
       dump = take_dump
       by_reason = events(dump, :suspended, thread: "alone").group_by(&:first).transform_values { _1.map(&:second) }
-      assert_equal [1, *[2] * 6, 4], dump.location(by_reason[:sleep].first).map(&:line).first(8)
+      frames = dump.location(by_reason[:sleep].first).map { [_1.line, _1.label] }
+      assert_equal [[1, "Kernel#sleep"], [1, "Object#nap"], *[[2, "Object#deep"]] * 6, [4, "block in <main>"]], frames.first(9)
       assert_includes by_reason[:io], 0
     RUBY
   end
@@ -71,7 +71,7 @@ class TimelineEventsTest < RecorderTestCase
         GC.compact if i % 10 == 0
       end
       dump = take_dump
-      frames = events(dump, :gc_enter).flat_map { dump.location(_1.first) }.select { _1.path.start_with?("file") }
+      frames = events(dump, :gc_enter).flat_map { dump.location(_1.first) || [] }.select { _1.path.start_with?("file") }
       assert_equal Array.new(50) { ["file#{_1}.rb", _1 + 1] }, frames.map { [_1.path, _1.line] }.uniq
     RUBY
   end

@@ -29,6 +29,7 @@ struct cpu_reading {
     pthread_t native;
     uint64_t taken_at; /* 0 if there is none */
     uint64_t cpu, running, gc;
+    uint64_t ran, missed; /* since the reading before: the running time, and the part of it off the CPU */
 };
 
 struct account {

@@ -6,7 +6,7 @@
 #define BUSY_NS (10 * NS_PER_MS)
 #define IDLE_NS NS_PER_MS
 
-/* Reading a CPU clock is a system call, so a thread does it no more often than this. */
+/* Reading a CPU clock is a system call, so apart from its samples a thread does it no more often than this. */
 #define READING_GAP_NS (500 * NS_PER_US)
 
 /* A smaller difference between the two clocks is only that they are read one after the other. */
@@ -123,7 +123,8 @@ read_cpu(struct account *account, uint64_t now, bool charge)
 
     const uint64_t running = time_between(last.running, reading.running);
     const uint64_t missing = time_between(reading.cpu - last.cpu, running + (reading.gc - last.gc));
-    if (missing >= LEAST_OFF_CPU_NS) account->totals.off_cpu += missing < running ? missing : running;
+    account->reading.ran = running;
+    if (missing >= LEAST_OFF_CPU_NS) account->totals.off_cpu += account->reading.missed = missing < running ? missing : running;
 }
 
 static inline bool
@@ -200,7 +201,7 @@ accounting_apply(struct transition *transition)
         if (reading_due(account, now) || event == RUBY_INTERNAL_THREAD_EVENT_GC_CONTINUE) read_cpu(account, now, false);
         break;
       case RUBY_INTERNAL_THREAD_EVENT_SAMPLE:
-        if (reading_due(account, now)) read_cpu(account, now, true);
+        read_cpu(account, now, true);
         break;
     }
     end_write(transition->record);

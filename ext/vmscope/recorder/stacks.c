@@ -162,7 +162,7 @@ static uint32_t
 find_frame(const rb_profile_location_t *location)
 {
     const bool young = is_young(location->code) || is_young(location->method);
-    const uint64_t phase = atomic_load_explicit(young ? &gc_phase : &major_gc_phase, memory_order_relaxed);
+    const uint64_t phase = atomic_load_explicit(young ? &gc_phase : &major_gc_phase, memory_order_relaxed) << 1 | young;
     uint64_t *frame = cached(&table.by_address, mix(mix(mix(mix(table.salt, phase), location->code), location->method), location->position));
 
     if (!*frame) *frame = define_frame(location);
