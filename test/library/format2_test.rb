@@ -134,8 +134,8 @@ class Format2Test < Minitest::Test
     assert_equal({ gpu: 4 }, dump.trace.program_breakdown.totals.blocked_by)
   end
 
-  def test_a_breakdown_of_over_a_million_names_puts_the_minor_ones_together
-    count = (1 << 20) + 1000
+  def test_a_breakdown_of_very_many_names_leaves_out_the_minor_ones
+    count = (1 << 15) + 1000
     events = log(1, 0, 1)
     count.times { events << 22 << 0 << 1 << 0 << 4 << [_1].pack("N") << 24 << 1 << 1 << 0 }
     events << numbers(22, 0, 1, 0) << Bytes.text("major") << numbers(24, 99, 1, 0)
@@ -143,8 +143,7 @@ class Format2Test < Minitest::Test
     trace = load(good.sections.merge(events:, properties:)).trace
     rows = trace.program_breakdown.rows(by: [:span], limit: 2)
 
-    assert_equal([[nil, 1000], ["major", 99]], rows.map { [_1.span && trace.name(_1.span), _1.ns] })
-    assert_equal [1000], trace.program_breakdown.rows(where: { span: nil }).map(&:ns)
+    assert_equal([[nil, 1000], ["major", 99]], rows.map { [trace.name(_1.span), _1.ns] })
   end
 
   def test_sections_that_are_missing_or_disagree

@@ -170,22 +170,19 @@ same_key(const struct row_key *a, const struct row_key *b)
 }
 
 static inline struct row *
-row_of(const struct walk *walk, const struct row_key *key)
+row_of(const struct walk *walk, const struct row_key *exact)
 {
     struct breakdown *result = walk->result;
     struct row *rows = (struct row *)result->rows.items;
-    const uint32_t hash = key->thread * 0x9e3779b1u + key->span * 0x85ebca6bu + key->stack * 0xc2b2ae35u +
-        (key->state + 4u * key->cause) * 0x27d4eb2fu;
+    struct row_key key = *exact;
+
+    if (result->rows.size >= MANY_ROWS && walk->trace->minor_names[key.span]) key.span = 0;
+
+    const uint32_t hash = key.thread * 0x9e3779b1u + key.span * 0x85ebca6bu + key.stack * 0xc2b2ae35u +
+        (key.state + 4u * key.cause) * 0x27d4eb2fu;
     uint32_t *number = &result->recent_rows[hash >> (32 - RECENT_ROW_BITS)];
-
-    if (*number && same_key(&rows[*number - 1].key, key)) return &rows[*number - 1];
-    if (result->rows.size >= MANY_ROWS && walk->trace->minor_names[key->span]) {
-        struct row_key together = *key;
-
-        together.span = SEVERAL_NAMES;
-        return pool_item(&result->rows, pool_number(&result->rows, &together));
-    }
-    return pool_item(&result->rows, *number = pool_number(&result->rows, key));
+    if (*number && same_key(&rows[*number - 1].key, &key)) return &rows[*number - 1];
+    return pool_item(&result->rows, *number = pool_number(&result->rows, &key));
 }
 
 static inline struct row *

@@ -8,9 +8,8 @@
 enum state { RUNNING, IN_GC, GVL_WAIT, BLOCKED };
 enum cause { CAUSE_CPU, CAUSE_OFF_CPU, CAUSE_GC, CAUSE_HANDOFF, CAUSE_UNKNOWN };
 
-/* A breakdown with this many rows puts all further minor names together, which bounds its memory. */
-#define MANY_ROWS (1 << 20)
-#define SEVERAL_NAMES UINT32_MAX
+/* A breakdown with this many rows leaves minor names out of any more, which bounds its time and memory. */
+#define MANY_ROWS (1 << 15)
 
 struct row_key {
     uint32_t thread, span, stack;

@@ -105,10 +105,7 @@ word_at(const void *key, size_t index)
 static uint64_t
 pool_hash(const struct pool *pool, const void *key)
 {
-    if (!pool->key_words) {
-        const struct text *text = key;
-        return rb_memhash(text->at, text->size);
-    }
+    if (!pool->key_words) return ((const struct text *)key)->hash;
 
     uint64_t hash = 0;
     for (size_t i = 0; i < pool->key_words; i++) hash += word_at(key, i) * multipliers[i];
@@ -126,7 +123,7 @@ pool_equal(const struct pool *pool, const void *one, const void *other)
     }
 
     const struct text *a = one, *b = other;
-    return a->size == b->size && (a->size == 0 || memcmp(a->at, b->at, a->size) == 0);
+    return a->hash == b->hash && a->size == b->size && (a->size == 0 || memcmp(a->at, b->at, a->size) == 0);
 }
 
 static void
@@ -148,6 +145,13 @@ pool_grow(struct pool *pool)
 uint32_t
 pool_number(struct pool *pool, const void *key)
 {
+    struct text text;
+
+    if (!pool->key_words) {
+        text = *(const struct text *)key;
+        text.hash = (uint32_t)rb_memhash(text.at, text.size);
+        key = &text;
+    }
     if (pool->size >= pool->slot_count / 2) pool_grow(pool);
 
     const size_t mask = pool->slot_count - 1;

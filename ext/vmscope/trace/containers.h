@@ -72,6 +72,8 @@ void map_release(struct map *map);
 struct text {
     const uint8_t *at;
     uint32_t size;
+    /* Only a pool's own copy has this. */
+    uint32_t hash;
 };
 
 /* Numbers distinct items from 1.  An item begins with its key: some 32-bit words, or a text if there are none. */

@@ -1,7 +1,7 @@
 /* The spans of each name: from the quickest for their percentiles, and in order of time for a breakdown. */
 #include "trace.h"
 
-#define MOST_MAJOR_NAMES 65536
+#define MAJOR_NAMES 4096
 
 /* Packed, as one group can have forty million. */
 struct __attribute__((packed, aligned(4))) keyed_span {
@@ -95,22 +95,26 @@ sort_group(struct trace *trace, struct range group, struct keyed_span *keyed)
 void
 build_groups(struct trace *trace, struct scratch *scratch)
 {
-    uint64_t wall = 0, largest = 0;
+    uint64_t largest = 0;
 
     RESERVE(trace->spans_by_wall, trace->spans.size);
     RESERVE(trace->spans_by_start, trace->spans.size);
     RESERVE(trace->name_ends, trace->names.size + 2);
     trace->minor_names = ZALLOC_N(bool, trace->names.size + 1);
+    scratch->heap.size = 0;
     order_by_name_and_thread(trace, scratch);
 
-    for (size_t i = 0; i < trace->spans.size; i++) wall = plus(wall, span_wall(&trace->spans.at[i]));
     for (uint32_t name = 1; name <= trace->names.size; name++) {
         largest = most(largest, group_of(trace, name).end - group_of(trace, name).begin);
     }
     scratch->memory = xrealloc2(scratch->memory, largest + 1, sizeof(struct keyed_span));
     for (uint32_t name = 1; name <= trace->names.size; name++) {
-        trace->minor_names[name] = sort_group(trace, group_of(trace, name), scratch->memory) <= wall / MOST_MAJOR_NAMES;
+        const uint64_t wall = sort_group(trace, group_of(trace, name), scratch->memory);
+
+        heap_offer(&scratch->heap, MAJOR_NAMES, (struct ranked){.key = wall, .value = name});
+        trace->minor_names[name] = true;
     }
+    for (size_t i = 0; i < scratch->heap.size; i++) trace->minor_names[scratch->heap.at[i].value] = false;
 }
 
 /* By nearest rank. */

@@ -67,22 +67,26 @@ name_until(struct build *build, const struct stop *stop)
 static void
 lay_out_gains(const struct build *build, struct lane *lane, const uint64_t *gains, uint64_t to, uint32_t name)
 {
-    static const struct { uint8_t total, activity; } order[] = {
-        {TOTAL_GVL_WAIT, ACTIVITY_GVL_WAIT}, {TOTAL_GC, ACTIVITY_GC}, {TOTAL_OFF_CPU, ACTIVITY_OFF_CPU}, {TOTAL_RUNNING, ACTIVITY_CPU},
+    static const uint8_t activities[TOTAL_BLOCKED] = {
+        [TOTAL_RUNNING] = ACTIVITY_CPU, [TOTAL_OFF_CPU] = ACTIVITY_OFF_CPU, [TOTAL_GC] = ACTIVITY_GC, [TOTAL_GVL_WAIT] = ACTIVITY_GVL_WAIT,
     };
-    const unsigned int reasons = build->trace->total_count - TOTAL_BLOCKED;
+    uint8_t gained[MAX_TOTALS + 1];
+    unsigned int count = 0;
     uint64_t left = 0;
 
-    for (unsigned int i = 0; i < build->trace->total_count; i++) left = plus(left, gains[i]);
-    for (unsigned int i = 0; left > 0 && i < reasons + 4; i++) {
-        const bool blocked = i < reasons;
-        const uint64_t ns = least(left, gains[blocked ? TOTAL_BLOCKED + i : order[i - reasons].total]);
-        const uint8_t activity = blocked ? ACTIVITY_BLOCKED : order[i - reasons].activity;
+    for (unsigned int total = 0; total < build->trace->total_count; total++) {
+        gained[count] = (uint8_t)total;
+        count += gains[total] != 0;
+        left = plus(left, gains[total]);
+    }
+    while (count > 0) {
+        const unsigned int total = gained[--count];
+        const bool blocked = total >= TOTAL_BLOCKED;
+        const uint64_t ns = least(left, gains[total]);
 
-        if (ns == 0) continue;
         add_piece(build, lane, (struct piece){
-            .from = minus(to, left), .to = minus(to, left - ns), .name = name, .activity = activity,
-            .reason = blocked ? (uint8_t)i : 0, .summarised = true,
+            .from = minus(to, left), .to = minus(to, left - ns), .name = name, .summarised = true,
+            .activity = blocked ? ACTIVITY_BLOCKED : activities[total], .reason = blocked ? (uint8_t)(total - TOTAL_BLOCKED) : 0,
         });
         left -= ns;
     }
@@ -93,18 +97,17 @@ lay_out(struct build *build, struct stop *stop, const uint64_t *sums)
 {
     struct lane *lane = trace_lane(build->trace, stop->thread);
     struct thread_build *thread = build_thread(build, stop->thread);
-    uint64_t gains[MAX_TOTALS], known[MAX_TOTALS], to = stop->time;
+    uint64_t gains[MAX_TOTALS], to = stop->time;
 
     if (stop->time > lane->track.end) rename_thread(thread, name_until(build, stop), lane->track.end);
     take_gains(build, stop->thread, sums, gains);
-    MEMZERO(known, uint64_t, build->trace->total_count);
     for (int i = 0; i < 2; i++) {
-        const uint64_t ns = minus(stop->known[i].to, stop->known[i].from);
+        const struct piece *known = &stop->known[i];
 
-        add_to_totals(known, &stop->known[i], ns);
-        if (ns) to = least(to, stop->known[i].from);
+        if (known->to <= known->from) continue;
+        gains[total_of(known)] = minus(gains[total_of(known)], known->to - known->from);
+        to = least(to, known->from);
     }
-    for (unsigned int i = 0; i < build->trace->total_count; i++) gains[i] = minus(gains[i], known[i]);
     gains[TOTAL_RUNNING] -= gains[TOTAL_OFF_CPU];
 
     const uint64_t queued = stop->queued && to == stop->time ? least(to, gains[TOTAL_GVL_WAIT]) : 0;

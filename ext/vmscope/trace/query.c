@@ -264,8 +264,7 @@ describe(const struct pool *rows, const struct filter *filter, const struct row 
     const VALUE values = rb_ary_new_capa(ROW_FIELDS + 4);
 
     for (unsigned int field = 0; field < ROW_FIELDS; field++) {
-        const bool several = mixed >> field & 1 || (field == BY_SPAN && first->key.span == SEVERAL_NAMES);
-        rb_ary_push(values, several ? Qnil : UINT2NUM(value_of(filter, &first->key, field)));
+        rb_ary_push(values, mixed >> field & 1 ? Qnil : UINT2NUM(value_of(filter, &first->key, field)));
     }
     rb_ary_push(values, ULL2NUM(group->ns));
     rb_ary_push(values, UINT2NUM(group->count));

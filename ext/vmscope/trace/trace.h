@@ -76,7 +76,7 @@ struct trace {
     struct pool names;
     /* The spans by name: then from the quickest, and then by thread and `from`.  And where each name's spans end. */
     ARRAY(uint32_t) spans_by_wall, spans_by_start, name_ends;
-    /* For each name, whether its spans have next to none of the time of all spans. */
+    /* For each name, whether thousands of others have more time. */
     bool *minor_names;
 
     ARRAY(struct pause) pauses;
@@ -107,18 +107,23 @@ span_wall(const struct span *span)
     return span->to - span->from;
 }
 
-static inline void
-add_to_totals(uint64_t *totals, const struct piece *piece, uint64_t ns)
+static inline unsigned int
+total_of(const struct piece *piece)
 {
     static const uint8_t places[] = {
         [ACTIVITY_CPU] = TOTAL_RUNNING, [ACTIVITY_OFF_CPU] = TOTAL_RUNNING, [ACTIVITY_GC] = TOTAL_GC,
         [ACTIVITY_STOPPED] = TOTAL_GC, [ACTIVITY_GVL_WAIT] = TOTAL_GVL_WAIT, [ACTIVITY_BLOCKED] = TOTAL_BLOCKED,
     };
 
+    return places[piece->activity] + piece->reason;
+}
+
+static inline void
+add_to_totals(uint64_t *totals, const struct piece *piece, uint64_t ns)
+{
     if (piece->activity == ACTIVITY_NONE) return;
 
-    uint64_t *total = &totals[places[piece->activity] + piece->reason];
-    *total = plus(*total, ns);
+    totals[total_of(piece)] = plus(totals[total_of(piece)], ns);
     if (piece->activity == ACTIVITY_OFF_CPU) totals[TOTAL_OFF_CPU] = plus(totals[TOTAL_OFF_CPU], ns);
 }
 

@@ -7,7 +7,6 @@ module VMScope
       # In the order of breakdown.h.
       STATES = %i[running gc gvl_wait blocked].freeze
       CAUSES = %i[cpu off_cpu gc handoff unknown].freeze
-      SEVERAL = (1 << 32) - 1
 
       def initialize(thread_ids, reasons)
         @reasons = [:unknown, *reasons.compact]
@@ -20,7 +19,7 @@ module VMScope
       # A value that the trace does not have matches nothing.
       def numbers(field, values)
         numbers = @numbers[field]
-        numbers ? values.filter_map { numbers[_1] } : values.map { _1 || SEVERAL }
+        numbers ? values.filter_map { numbers[_1] } : values
       end
 
       def value(field, number) = number && @values.key?(field) ? @values.fetch(field)[number] : number
