@@ -43,9 +43,10 @@ module VMScope
                        "this one reads up to #{Reader::VERSION}"
         end
 
-        # In pieces, so that a false size in the header reserves no memory.
+        # What goes beyond the file's own size, as all of a pipe does, is read in pieces. So a false size in the
+        # header reserves no memory.
         def read_body(file, size)
-          body = "".b
+          body = file.read([size, file.size].min) || "".b
           piece = "".b
           body << piece while body.bytesize < size && file.read([size - body.bytesize, 1 << 20].min, piece)
           if body.bytesize < size
