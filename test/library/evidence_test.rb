@@ -120,21 +120,7 @@ class EvidenceTest < ReportCase
     assert_equal [["a", "off_cpu", nil], ["a", "cpu", 1]], verdicts(report)
     assert_equal '"a" took 1.00 s, 70% of it off the CPU, as the system ran something else.', report.findings[0]
     assert_equal [1000 * MS, 700 * MS], span_named(report, "a")[:time].values_at(:running_ns, :off_cpu_ns)
-    assert_equal [[1, 300, 200]], lines_of(report.to_h[:hottest_lines])
-  end
-
-  def test_a_stall_does_not_blame_the_line_that_it_met
-    report = in_span { |s| [1.upto(20) { s.run(5, app(_1)) }, s.run(150, app(99), off_cpu: 149)] }
-
-    assert_equal [["a", "off_cpu", nil], ["a", "cpu", nil]], verdicts(report)
-  end
-
-  def test_stalls_in_many_requests_do_not_hide_a_line
-    report = story do |s|
-      20.times { s.span("a") { [s.run(140, app(1), off_cpu: 80), s.run(60, app(2), off_cpu: 35)] } }
-    end
-
-    assert_equal ["a", "cpu", 1], verdicts(report)[0]
+    assert_equal [[1, 300, 60]], lines_of(report.to_h[:hottest_lines])
   end
 
   def test_a_few_short_waits_of_a_starved_process_name_no_line

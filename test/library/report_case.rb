@@ -29,11 +29,11 @@ class ReportCase < Minitest::Test
       event(:span_end, id)
     end
 
-    # There is a sample every 5 ms, if there are frames.
+    # There is a sample every 5 ms on the CPU, if there are frames.
     def run(length, *frames, off_cpu: 0)
       from = @now
       @now += (length * MS).to_i
-      @builder.samples(from, @now, @thread, @builder.location(*frames)) if frames.any?
+      @builder.samples(from + (off_cpu * MS), @now, @thread, @builder.location(*frames)) if frames.any?
       @builder.off_cpu(@now, @thread, off_cpu * MS) if off_cpu.positive?
     end
 

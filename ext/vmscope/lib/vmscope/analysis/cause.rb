@@ -57,15 +57,6 @@ module VMScope
         2 * outside < wakers.wall_ns - wakers.blocked_by.fetch(:mutex, 0)
       end
 
-      # The part of the running time that a stall may have had. Stalls in different spans meet lines independently,
-      # so together they can put no more on one line than a few spans' worth.
-      def stalled(trace)
-        return 0.0 unless @reason == :cpu
-
-        off_cpu = @subject.breakdown.rows(where: @where.merge(cause: :off_cpu)).sum(&:ns)
-        [off_cpu, worst_stalls(trace) || off_cpu].min.fdiv(off_cpu + @ns)
-      end
-
       # How long a thread that is woken may wait for a CPU, which counts as part of its wait.
       def delay_ns
         program = @subject.program
@@ -87,11 +78,6 @@ module VMScope
         return 0 if totals.running_ns.zero?
 
         [totals.gc_ns * totals.off_cpu_ns / totals.running_ns, 2 * totals.off_cpu_ns].min
-      end
-
-      def worst_stalls(trace)
-        group = @subject.group
-        trace.slow_spans(group, 2).sum { |span| trace.totals(span).off_cpu_ns } if group && @state == :running
       end
 
       def wakers = @wakers ||= @subject.breakdown.wakers(where: @where).totals

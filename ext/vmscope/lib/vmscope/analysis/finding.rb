@@ -56,11 +56,7 @@ module VMScope
       def rows(**) = @subject.breakdown.rows(sites: @sites.by_stack, **)
       def attribution = @attribution ||= Attribution.new(@sites, @subject.breakdown, @cause.where)
       def blameless? = @blameless || @cause.convoy? || Attribution::UNPLACED.include?(@cause.reason)
-
-      def verdict
-        @verdict ||= Verdict.new(attribution, least_ns, stalled: @cause.stalled(@trace), delay_ns: @cause.delay_ns)
-      end
-
+      def verdict = @verdict ||= Verdict.new(attribution, least_ns, delay_ns: @cause.delay_ns)
       def named = blameless? ? [] : @known_line&.then { |number| verdict.known(number) } || verdict.lines
 
       def least_ns

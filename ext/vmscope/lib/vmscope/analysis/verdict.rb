@@ -6,13 +6,10 @@ module VMScope
     class Verdict
       FEW_WAITS = 20
 
-      # Samples fall in the time off the CPU too, and a stall puts all of those on the one line that it met.
-      # So each line has to do without that part of the samples: +stalled+ is between 0 and 1.
       # Each of a few waits may have been stretched by +delay_ns+.
-      def initialize(attribution, least_ns, stalled:, delay_ns:)
+      def initialize(attribution, least_ns, delay_ns:)
         @attribution = attribution
         @least_ns = least_ns
-        @stalled = stalled
         @delay_ns = delay_ns
       end
 
@@ -69,8 +66,7 @@ module VMScope
       def by_samples?(line, least_ns)
         pool = @attribution.pool
         hits = [line.samples, (pool.samples * (line.ns - line.exact_ns).fdiv(pool.ns)).round].min
-        doubtful = (pool.samples * @stalled).round
-        Significance.above?(hits - doubtful, pool.samples - doubtful, (least_ns - line.exact_ns + 1).fdiv(pool.ns))
+        Significance.above?(hits, pool.samples, (least_ns - line.exact_ns + 1).fdiv(pool.ns))
       end
     end
   end
