@@ -13,7 +13,7 @@ module VMScope
 
       def self.thread(trace, id) = { id:, name: trace.threads.fetch(id).name }
 
-      # A filter for the activities of a row that was grouped by owner. Its span is nil if it stands for many.
+      # A filter for the activities of a row that was grouped by owner.
       def self.owner(row) = row.span&.zero? ? { span: 0, thread: row.thread } : { span: row.span }
 
       def initialize(trace, sites)

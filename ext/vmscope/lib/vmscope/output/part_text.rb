@@ -31,10 +31,7 @@ module VMScope
         # A GVL wait's part, as a row in a list of holders.
         def holder(part)
           NO_HOLDER.fetch(part[:cause]) do |cause|
-            who = Notation.actor(part[:span], part[:thread])
-            next "another Ractor's GC" if who.nil? && cause == "gc"
-
-            who ||= "various spans"
+            who = Notation.actor(part[:span], part[:thread]) or next "another Ractor's GC"
             "#{"GC in " if cause == "gc"}#{who}#{", #{Notation::OFF_CPU}" if cause == "off_cpu"}#{place(part)}"
           end
         end
