@@ -54,7 +54,7 @@ module VMScope
 
       def nanoseconds(interval)
         return 0 if interval.nil?
-        return (Float(interval) * 1e9).round if interval.is_a?(Numeric) && INTERVALS.cover?(interval)
+        return (interval.to_f * 1e9).round if interval.is_a?(Numeric) && INTERVALS.cover?(interval)
 
         raise ArgumentError, "sample_interval must be from #{INTERVALS.begin} to #{INTERVALS.end} seconds, " \
                              "not #{interval.inspect}"
