@@ -8,19 +8,37 @@ module Samples
   # ends that call on another's account, so with several threads a long call must not be preemptible.
   class Ledger
     def initialize = @entries = []
-    def now = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID, :nanosecond) - GC.total_time
 
-    # Says that this kind of work comes next, or nil for none. Returns the time.
+    # Says that a call of this kind comes next, or nil for none.
     def enter(kind)
-      time = now
-      @entries << [time, kind]
-      time
+      note(Process::CLOCK_PROCESS_CPUTIME_ID, kind) unless @entries.last&.last == kind
     end
 
     def shares
-      totals = Hash.new(0)
-      @entries.sort_by(&:first).each_cons(2) { |(from, kind), (to, _)| totals[kind] += to - from if kind }
+      steps = @entries.sort_by(&:first).each_cons(2).select { |(_, kind), _| kind }.group_by { |(_, kind), _| kind }
+      totals = steps.transform_values { |pairs| total(pairs.map { |(from, _), (to, _)| to - from }) }
       totals.transform_values { |time| time.fdiv(totals.values.sum) }
+    end
+
+    private
+
+    def note(clock, kind) = @entries << [Process.clock_gettime(clock, :nanosecond) - GC.total_time, kind]
+    def total(times) = times.sum
+  end
+
+  # For work that changes every millisecond. Reading a CPU clock is a system call, at which a busy Linux sets the
+  # thread aside: so many of them would change what is measured. This times each call by the wall clock instead.
+  # The calls of a kind are all alike, so one that took far longer than their median was off the CPU.
+  class WallLedger < Ledger
+    SLACK_NS = 500_000
+
+    def enter(kind) = note(Process::CLOCK_MONOTONIC, kind)
+
+    private
+
+    def total(times)
+      median = times.sort[times.size / 2]
+      times.sum { |time| time > (2 * median) + SLACK_NS ? median : time }
     end
   end
 end

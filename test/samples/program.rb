@@ -16,36 +16,41 @@ module Samples
   # stretch, from `stretch` seconds to twice that. `recording` has the options of Timeline.start.
   Program = Data.define(:seed, :kinds, :stretch, :threads, :ractor, :recording, :dump) do
     def run
-      Ractor.make_shareable(self)
-      work = Ractor.make_shareable(Work.new(kinds.map(&:to_sym), Random.new(seed)))
+      random = Random.new(seed)
+      work = Work.new(kinds.map(&:to_sym), random)
+      job = Ractor.make_shareable([self, work, plan(work, random)])
       VMScope::Timeline.start(**recording)
-      ledger = ractor ? Ractor.new(self, work) { |program, shared| program.perform(shared) }.take : perform(work)
+      ledger = ractor ? Ractor.new(job) { |program, *rest| program.perform(*rest) }.take : perform(*job.drop(1))
       VMScope::Timeline.dump(dump)
       ledger.shares
     end
 
     # Not on the main thread, which is never M:N.
-    def perform(work)
-      random = Random.new(seed)
-      stretches = kinds.map { |kind| [kind.to_sym, (stretch * random.rand(1.0..2.0) * 1e9).round] }
-      ledger = Ledger.new
-      finish = ledger.now + CPU_NS
-      randoms = Array.new(threads) { Random.new(random.rand(1 << 32)) }
-      randoms.map { |own| Thread.new { rounds(work, ledger, finish) { stretches.shuffle(random: own) } } }.each(&:join)
+    def perform(work, stretches)
+      ledger = (stretch < 0.001 ? WallLedger : Ledger).new
+      queue = Queue.new(stretches).close
+      Array.new(threads) { Thread.new { drain(queue, work, ledger) } }.each(&:join)
       ledger
     end
 
     private
 
-    def rounds(work, ledger, finish)
-      yield.each { |kind, length| repeat(work, ledger, kind, length) if ledger.now < finish } while ledger.now < finish
-      ledger.enter(nil)
+    # Each stretch's kind, and its number of calls.
+    def plan(work, random)
+      costs = kinds.map(&:to_sym).to_h { |kind| [kind, work.cost(kind)] }
+      round = costs.map { |kind, cost| [kind, (stretch * random.rand(1.0..2.0) * 1e9 / cost).ceil] }
+      rounds = CPU_NS.fdiv(round.sum { |kind, calls| calls * costs[kind] }).ceil
+      Array.new(rounds) { round.shuffle(random:) }.flatten(1)
     end
 
-    def repeat(work, ledger, kind, length)
-      start = ledger.enter(kind)
-      work.call(kind)
-      work.call(kind) while ledger.enter(kind) - start < length
+    def drain(queue, work, ledger)
+      while (kind, calls = queue.pop)
+        calls.times do
+          ledger.enter(kind)
+          work.call(kind)
+        end
+      end
+      ledger.enter(nil)
     end
   end
 end

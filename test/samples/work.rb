@@ -6,6 +6,7 @@ module Samples
   # Kinds of work, each on a line of its own that a comment marks. It can be shared with a Ractor.
   class Work
     LONG_NS = 50_000_000
+    WARM_UP_NS = 8_000_000
     ADDRESS = /(\w+)@(\w+)\.org/
     REPEATED = /(\w[\w ]{9,}).*\1\1/
 
@@ -39,20 +40,30 @@ module Samples
       end
     end
 
+    # The nanoseconds of a usual call, once it is compiled and finds memory that has been used before.
+    def cost(kind)
+      return time(kind) if kind.start_with?("long")
+
+      call(kind)
+      times = Array.new(3) { time(kind) }
+      times << time(kind) while times.sum < WARM_UP_NS * (kind.end_with?("plus") ? 12 : 1)
+      times.last((times.size + 1) / 2).sort[times.size / 4]
+    end
+
     private
 
     def essay(notes) = Array.new(notes) { |number| "note #{number}" }.join(" ")
 
+    def time(kind)
+      start = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID, :nanosecond) - GC.total_time
+      call(kind)
+      Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID, :nanosecond) - GC.total_time - start
+    end
+
     def grow(kind)
       size = 1000
-      loop do
-        yield size
-        start = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID, :nanosecond)
-        call(kind)
-        break if Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID, :nanosecond) - start >= LONG_NS
-
-        size += size / 4
-      end
+      yield size
+      yield(size += size / 4) while time(kind) < LONG_NS
     end
   end
 end
