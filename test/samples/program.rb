@@ -37,9 +37,9 @@ module Samples
 
     # Each stretch's kind, and its number of calls.
     def plan(work, random)
-      costs = kinds.map(&:to_sym).to_h { |kind| [kind, work.cost(kind)] }
+      costs = kinds.to_h { |kind| [kind.to_sym, work.cost(kind.to_sym)] }
       round = costs.map { |kind, cost| [kind, (stretch * random.rand(1.0..2.0) * 1e9 / cost).ceil] }
-      rounds = CPU_NS.fdiv(round.sum { |kind, calls| calls * costs[kind] }).ceil
+      rounds = CPU_NS.fdiv(round.sum { |kind, calls| calls * costs[kind] }).round
       Array.new(rounds) { round.shuffle(random:) }.flatten(1)
     end
 

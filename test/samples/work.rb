@@ -17,7 +17,7 @@ module Samples
     def initialize(kinds, random)
       @few = Array.new(1500) { random.rand(1 << 30) }
       @some = Array.new(20_000, 0)
-      @huge = Array.new(1_000_000, 0)
+      @huge = Array.new(2_200_000, 0) # malloc maps a sum of over 32 MiB afresh, so each costs the same
       @text = "#{"nuts and bolts " * 100}shop@example.org"
       @tree = 12.times.reduce([]) { |inner, level| [level, { inner: }] }
       grow(:long_sort) { |size| @many = Array.new(size * 400) { random.rand(1 << 30) } } if kinds.include?(:long_sort)
@@ -42,11 +42,11 @@ module Samples
 
     # The nanoseconds of a usual call, once it is compiled and finds memory that has been used before.
     def cost(kind)
-      return time(kind) if kind.start_with?("long")
+      return time(kind) if kind.start_with?("long", "large")
 
       call(kind)
       times = Array.new(3) { time(kind) }
-      times << time(kind) while times.sum < WARM_UP_NS * (kind.end_with?("plus") ? 12 : 1)
+      times << time(kind) while times.sum < WARM_UP_NS * (kind == :plus ? 12 : 1)
       times.last((times.size + 1) / 2).sort[times.size / 4]
     end
 
