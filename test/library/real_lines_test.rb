@@ -90,6 +90,8 @@ class RealLinesTest < CommandCase
 
     assert_equal ["app.rb", line], location&.values_at(:short_path, :line), message
     assert_equal inside, location.dig(:inside, :label), message if inside
-    assert_equal [line], findings.flat_map { _1[:lines] }.select { _1[:named] }.map { _1[:location][:line] }.uniq, message
+    named = findings.flat_map { _1[:lines] }.select { _1[:named] }
+
+    assert_equal [line], named.map { _1[:location][:line] }.uniq, message
   end
 end

@@ -55,6 +55,26 @@ class ReportTest < ReportCase
                   'For 100% of that time the holder was "GET /photo".'], report.findings.first(2)
   end
 
+  def test_a_span_that_ended_long_before_a_wait_did_is_not_its_waker
+    report = report_of(1 => :running, 2 => :ready) do |b, at|
+      at[0, :span_begin, 1, restock = b.span("restock"), 0]
+      at[0, :suspended, 1, :sleep, 0]
+      at[0, :resumed, 2]
+      at[0, :span_begin, 2, checkout = b.span("checkout"), 0]
+      at[0, :suspended, 2, :queue, 0]
+      at[5, :ready, 1, nil, false]
+      at[5, :resumed, 1]
+      at[6, :span_end, 1, restock]
+      at[50, :suspended, 1, :io, 0]
+      at[50, :ready, 2, 1, false]
+      at[50, :resumed, 2]
+      at[50, :span_end, 2, checkout]
+    end
+    wait, = span_named(report, "checkout")[:parts]
+
+    assert_equal [1, nil], [wait[:thread][:id], wait[:span]]
+  end
+
   def test_a_mutex_wait_names_the_waker_and_what_it_did_meanwhile
     report = report_of(1 => :running, 2 => :ready) do |b, at|
       at[0, :span_begin, 1, restock = b.span("restock"), 0]

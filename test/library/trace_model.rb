@@ -64,7 +64,7 @@ class TraceModel
     piece = @present.delete(thread) or return
     piece.to = time
     piece.actor = piece.state == :blocked ? waker : thread
-    piece.name = waker ? name(waker) || left_since(waker, piece.from) : name(thread)
+    piece.name = waker ? name(waker) || left_since(waker, [piece.from, time - 10_000_001].max) : name(thread)
     @pieces[thread] << piece
   end
 

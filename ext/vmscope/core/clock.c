@@ -30,10 +30,10 @@ quick_clock_set(struct quick_clock *clock)
     const uint64_t before = counter_ticks(), ns = now_ns(), ticks = counter_ticks();
     if (ticks - before > WIDEST_READING_TICKS) return ns;
 
-    const uint64_t elapsed = ns - clock->base.ns;
+    const uint64_t elapsed = ns - clock->base.ns, counted = time_between(clock->base.ticks, ticks);
     clock->latest = (struct clock_reading){ticks, ns};
     if (elapsed >= NS_PER_MS) {
-        clock->rate = elapsed < NS_PER_S && ticks > clock->base.ticks ? (elapsed << 32) / (ticks - clock->base.ticks) : 0;
+        clock->rate = elapsed < NS_PER_S && counted ? (elapsed << 32) / counted : 0;
         clock->base = clock->latest;
     }
     return ns;

@@ -11,8 +11,9 @@ static void
 write_number(FILE *stream, uint64_t number)
 {
     uint8_t bytes[NUMBER_ROOM];
+    const uint8_t *end = put_number(bytes, number);
 
-    fwrite(bytes, 1, (size_t)(put_number(bytes, number) - bytes), stream);
+    fwrite(bytes, 1, (size_t)(end - bytes), stream);
 }
 
 static void

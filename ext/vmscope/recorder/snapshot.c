@@ -62,7 +62,10 @@ add_if_living(struct thread_record *record, void *data)
 
     if (living->count == living->capacity) {
         struct living_thread *grown = realloc(living->threads, (living->capacity = 2 * living->capacity + 16) * sizeof(*grown));
-        if ((living->failed = !grown)) return;
+        if (!grown) {
+            living->failed = true;
+            return;
+        }
         living->threads = grown;
     }
     living->threads[living->count++] = (struct living_thread){.record = record};

@@ -197,7 +197,7 @@ define_stack(const struct capture *capture)
 
     const int count = capture->count;
     uint64_t *id = cached(&table.by_content, table.known[count - 1].key);
-    if (*id) return *id;
+    if (*id != 0) return *id;
 
     int shared = 0;
     while (shared < count && shared < table.defined_count && table.defined[shared] == table.known[shared].frame) shared++;

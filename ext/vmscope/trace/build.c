@@ -54,10 +54,16 @@ rename_thread(struct thread_build *thread, uint32_t name, uint64_t time)
 }
 
 /* A woken thread is ready only a little later, by when its waker may have left its span. */
-uint32_t
-waker_name(const struct thread_build *waker, uint32_t name, uint64_t wait_began)
+bool
+near_end_of_wait(uint64_t time, const struct piece *wait)
 {
-    return name == 0 && waker->left_at > wait_began ? waker->left_name : name;
+    return wait->from < time && time <= wait->to && wait->to - time <= WAKING_NS;
+}
+
+uint32_t
+waker_name(const struct thread_build *waker, uint32_t name, const struct piece *wait)
+{
+    return name == 0 && near_end_of_wait(waker->left_at, wait) ? waker->left_name : name;
 }
 
 void

@@ -92,7 +92,10 @@ void open_span(struct build *build, uint32_t span);
 /* The fiber's innermost span that ends after `time`, or 0.  `time` must not go back. */
 uint32_t innermost_span(struct build *build, uint32_t thread, uint32_t fiber, uint64_t time);
 void rename_thread(struct thread_build *thread, uint32_t name, uint64_t time);
-uint32_t waker_name(const struct thread_build *waker, uint32_t name, uint64_t wait_began);
+/* About the longest that a woken thread takes to be ready, on a busy machine. */
+#define WAKING_NS UINT64_C(10000000)
+bool near_end_of_wait(uint64_t time, const struct piece *wait);
+uint32_t waker_name(const struct thread_build *waker, uint32_t name, const struct piece *wait);
 /* Adds a piece to one of a lane's tracks, and notes what the lane and the trace have to know of it. */
 void add_to_lane(struct trace *trace, struct lane *lane, struct track *track, const struct piece *piece);
 void add_sample(struct build *build, const struct entry *entry);

@@ -215,12 +215,11 @@ name_of_waker(struct build *build, uint32_t number, const struct piece *wait)
     begin_spans(build, number, wait->to);
     if (cursor.track->end >= wait->to) {
         track_seek(&cursor, minus(wait->to, 1));
-        return cursor.piece.thread ? 0 : waker_name(waker, cursor.piece.name, waker->left_at <= wait->to ? wait->from : UINT64_MAX);
+        return cursor.piece.thread ? 0 : waker_name(waker, cursor.piece.name, wait);
     }
 
     const uint32_t name = name_until(build, &(struct stop){.time = cursor.track->end + 1, .thread = number, .fiber = waker->fiber});
-    const bool just_left = cursor.track->end > wait->from;
-    return name == 0 && just_left ? waker->name : name;
+    return name == 0 && near_end_of_wait(cursor.track->end, wait) ? waker->name : name;
 }
 
 /* A short wait stays in the totals, and its sample stands for it. */

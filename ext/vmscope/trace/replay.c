@@ -38,7 +38,7 @@ end_piece(struct build *build, struct thread_build *thread, uint64_t time, uint3
     piece->to = time;
     piece->name = thread->name;
     if (piece->activity == ACTIVITY_BLOCKED) {
-        if (waker) piece->name = waker_name(build_thread(build, waker), build_thread(build, waker)->name, piece->from);
+        if (waker) piece->name = waker_name(build_thread(build, waker), build_thread(build, waker)->name, piece);
         piece->thread = waker;
         piece->unsampled = thread->wait.known ? !thread->wait.sampled : time - piece->from >= LONG_WAIT_NS;
         thread->last_wait = *piece;

@@ -14,7 +14,7 @@ module VMScope
       path, bytes, interval = ENV.values_at("VMSCOPE_OUTPUT", "VMSCOPE_MAX_BYTES", "VMSCOPE_SAMPLE_INTERVAL")
       return unless path && bytes && interval
 
-      settings = { max_bytes: Integer(bytes), sample_interval: Float(interval) }
+      settings = { max_bytes: Integer(bytes), sample_interval: Float(interval) } #: settings
       new(path:, settings:, signal: ENV.fetch("VMSCOPE_SIGNAL", nil)).start
     end
 

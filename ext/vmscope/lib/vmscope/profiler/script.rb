@@ -59,7 +59,8 @@ module VMScope
       def finish
         @finished = true
         result = LastWrite.protect do
-          Recording.new(CallRecorder.stop).result(lines: @lines, directory: @directory).tap { write(_1) if @output.file? }
+          recording = Recording.new(CallRecorder.stop)
+          recording.result(lines: @lines, directory: @directory).tap { write(_1) if @output.file? }
         end
         write(result) unless @output.file?
         true
