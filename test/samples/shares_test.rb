@@ -16,6 +16,9 @@ class SampleSharesTest < Minitest::Test
   PROGRAM = File.join(__dir__, "program.rb")
   TOLERANCE = 0.05
 
+  # Otherwise malloc gives memory back at times, and `+` then costs five times as much as its plan says.
+  STEADY_MALLOC = { "MALLOC_TRIM_THRESHOLD_" => (1 << 30).to_s, "MALLOC_MMAP_THRESHOLD_" => (1 << 20).to_s }.freeze
+
   MIXES = {
     long_stretches: { kinds: %i[while_loop short_sort long_sort large_plus long_match library], stretch: 0.03,
                       recording: {} },
@@ -55,11 +58,12 @@ class SampleSharesTest < Minitest::Test
   end
 
   def run_program(settings, yjit, mn_threads)
+    env = { "RUBY_MN_THREADS" => mn_threads ? "1" : "0", "RUBY_YJIT_ENABLE" => nil, **STEADY_MALLOC }
     options = yjit ? %w[--yjit-call-threshold=1] : []
     Dir.mktmpdir do |folder|
       dump = File.join(folder, "dump")
       output, errors, status = Open3.capture3(
-        { "RUBY_MN_THREADS" => mn_threads ? "1" : "0", "RUBY_YJIT_ENABLE" => nil }, "timeout", "--signal=KILL", "120",
+        env, "timeout", "--signal=KILL", "120",
         RbConfig.ruby, *options, PROGRAM, JSON.generate({ **settings, dump: }), chdir: __dir__
       )
       assert_predicate status, :success?, errors
