@@ -7,6 +7,9 @@
 #include "clock.h"
 #include <pthread.h>
 
+/* For a function that must not weigh down the path of an ordinary release of the GVL. */
+#define RARELY __attribute__((noinline, cold))
+
 #define REASON_COUNT (RUBY_INTERNAL_THREAD_REASON_EXIT + 1)
 
 enum bucket {

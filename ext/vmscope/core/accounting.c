@@ -64,7 +64,7 @@ present_bucket(VALUE thread)
     return bucket_after(rb_internal_thread_last_event(thread), rb_internal_thread_last_reason(thread));
 }
 
-static enum bucket
+RARELY static enum bucket
 bucket_before(rb_event_flag_t event, const rb_internal_thread_event_data_t *data)
 {
     switch (event) {
@@ -79,7 +79,7 @@ bucket_before(rb_event_flag_t event, const rb_internal_thread_event_data_t *data
 }
 
 /* A thread that has had no event in this session has been in one bucket all along. */
-static void
+RARELY static void
 open_account(struct account *account, enum bucket bucket)
 {
     account->session = session;
@@ -108,7 +108,7 @@ move(struct account *account, enum bucket bucket, uint64_t now)
  * Compares the current thread's time with the GVL and its CPU time, since it last did.  It may have used
  * the CPU without the GVL too, so this can only find too little time off the CPU, and by READING_GAP_NS at most.
  */
-static void
+RARELY static void
 read_cpu(struct account *account, uint64_t now, bool charge)
 {
     const struct cpu_reading last = account->reading;
@@ -133,11 +133,13 @@ reading_due(const struct account *account, uint64_t now)
     return RB_UNLIKELY(now >= account->reading.taken_at + READING_GAP_NS);
 }
 
-static inline uint64_t
-on_ready(struct account *account, const rb_internal_thread_event_data_t *data, uint64_t now)
+static inline void
+on_ready(struct transition *transition, struct account *account)
 {
-    const uint64_t blocked = account->last_blocked = move(account, data->contended ? BUCKET_GVL_WAIT : BUCKET_RUNNING, now);
+    const rb_internal_thread_event_data_t *data = transition->data;
+    const uint64_t now = transition->now = quick_clock_ns(&account->clock);
 
+    account->last_blocked = move(account, data->contended ? BUCKET_GVL_WAIT : BUCKET_RUNNING, now);
     switch (data->reason) {
       case RUBY_INTERNAL_THREAD_REASON_PREEMPTED:
       case RUBY_INTERNAL_THREAD_REASON_PASS:
@@ -147,7 +149,7 @@ on_ready(struct account *account, const rb_internal_thread_event_data_t *data, u
         account->lead_in_from = 0; /* a worker is given a job */
         break;
       default:
-        if (blocked >= IDLE_NS) account->lead_in_from = 0;
+        if (account->last_blocked >= IDLE_NS) account->lead_in_from = 0;
     }
 
     account->wait_at_ready = account->totals.ns[BUCKET_GVL_WAIT];
@@ -155,60 +157,74 @@ on_ready(struct account *account, const rb_internal_thread_event_data_t *data, u
         account->lead_in_from = now;
         account->wait_at_lead_in = account->wait_at_ready;
     }
-    return blocked;
 }
 
-void
-accounting_apply(struct transition *transition)
+/* A free GVL is the thread's from its READY on, which saves reading the clock. */
+static inline void
+on_resumed(struct transition *transition, struct account *account)
+{
+    if (account->bucket != BUCKET_RUNNING) move(account, BUCKET_RUNNING, quick_clock_ns(&account->clock));
+
+    const uint64_t now = transition->now = account->since;
+    account->totals.last_gvl_wait = account->totals.ns[BUCKET_GVL_WAIT] - account->wait_at_ready;
+
+    /* An M:N thread may be on another native thread now. */
+    if (reading_due(account, now) || !pthread_equal(account->reading.native, pthread_self())) read_cpu(account, now, false);
+}
+
+static inline void
+on_suspended(struct transition *transition, struct account *account)
+{
+    const rb_internal_thread_reason_t reason = transition->data->reason;
+    const uint64_t now = transition->now = quick_clock_ns(&account->clock);
+
+    if (move(account, bucket_after(RUBY_INTERNAL_THREAD_EVENT_SUSPENDED, reason), now) >= BUSY_NS) account->lead_in_from = 0;
+    account->totals.releases += reason != RUBY_INTERNAL_THREAD_REASON_EXIT;
+    account->totals.preemptions += reason == RUBY_INTERNAL_THREAD_REASON_PREEMPTED;
+    if (reading_due(account, now)) read_cpu(account, now, true);
+}
+
+RARELY static void
+on_other(struct transition *transition, struct account *account)
 {
     const rb_event_flag_t event = transition->event;
-    const rb_internal_thread_event_data_t *data = transition->data;
-    struct account *account = &transition->record->account;
-
-    begin_write(transition->record);
-    if (RB_UNLIKELY(account->session != session)) open_account(account, bucket_before(event, data));
-
-    /* A free GVL is the thread's from its READY on, which saves reading the clock. */
-    const enum bucket left = account->bucket;
-    const uint64_t now = event == RUBY_INTERNAL_THREAD_EVENT_RESUMED && left == BUCKET_RUNNING ? account->since : quick_clock_ns(&account->clock);
-    uint64_t elapsed = 0;
+    const uint64_t now = transition->now = quick_clock_ns(&account->clock);
 
     switch (event) {
-      case RUBY_INTERNAL_THREAD_EVENT_READY:
-        elapsed = on_ready(account, data, now);
-        break;
-      case RUBY_INTERNAL_THREAD_EVENT_RESUMED:
-        elapsed = move(account, BUCKET_RUNNING, now);
-        account->totals.last_gvl_wait = account->totals.ns[BUCKET_GVL_WAIT] - account->wait_at_ready;
-        /* An M:N thread may be on another native thread now. */
-        if (reading_due(account, now) || !pthread_equal(account->reading.native, pthread_self())) read_cpu(account, now, false);
-        break;
-      case RUBY_INTERNAL_THREAD_EVENT_SUSPENDED:
-        if ((elapsed = move(account, bucket_after(event, data->reason), now)) >= BUSY_NS) account->lead_in_from = 0;
-        account->totals.releases += data->reason != RUBY_INTERNAL_THREAD_REASON_EXIT;
-        account->totals.preemptions += data->reason == RUBY_INTERNAL_THREAD_REASON_PREEMPTED;
-        if (reading_due(account, now)) read_cpu(account, now, true);
-        break;
       case RUBY_INTERNAL_THREAD_EVENT_GC_ENTER:
       case RUBY_INTERNAL_THREAD_EVENT_GC_STOP:
-        account->before_gc = left;
-        elapsed = move(account, BUCKET_GC, now);
+        account->before_gc = account->bucket;
+        move(account, BUCKET_GC, now);
         if (reading_due(account, now)) read_cpu(account, now, event == RUBY_INTERNAL_THREAD_EVENT_GC_ENTER);
         break;
       case RUBY_INTERNAL_THREAD_EVENT_GC_EXIT:
       case RUBY_INTERNAL_THREAD_EVENT_GC_CONTINUE:
-        elapsed = move(account, account->before_gc, now);
+        transition->paused = move(account, account->before_gc, now);
         if (reading_due(account, now) || event == RUBY_INTERNAL_THREAD_EVENT_GC_CONTINUE) read_cpu(account, now, false);
         break;
       case RUBY_INTERNAL_THREAD_EVENT_SAMPLE:
         read_cpu(account, now, true);
         break;
     }
-    end_write(transition->record);
+}
 
-    transition->now = now;
-    transition->left = left;
-    transition->elapsed = elapsed;
+void
+accounting_apply(struct transition *transition)
+{
+    struct thread_record *record = transition->record;
+    struct account *account = &record->account;
+
+    begin_write(record);
+    if (RB_UNLIKELY(account->session != session)) open_account(account, bucket_before(transition->event, transition->data));
+    transition->left = account->bucket;
+
+    switch (transition->event) {
+      case RUBY_INTERNAL_THREAD_EVENT_READY: on_ready(transition, account); break;
+      case RUBY_INTERNAL_THREAD_EVENT_RESUMED: on_resumed(transition, account); break;
+      case RUBY_INTERNAL_THREAD_EVENT_SUSPENDED: on_suspended(transition, account); break;
+      default: on_other(transition, account);
+    }
+    end_write(record);
 }
 
 bool

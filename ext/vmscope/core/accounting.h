@@ -11,7 +11,7 @@ struct transition {
     struct thread_record *record;
     uint64_t now;
     enum bucket left; /* the bucket that the thread was in */
-    uint64_t elapsed; /* what this added to that bucket */
+    uint64_t paused;  /* on GC_EXIT, how long the step took */
 };
 
 struct lead_in {

@@ -29,7 +29,7 @@ totals_at(const struct account *account, uint64_t now)
     return totals;
 }
 
-static void
+RARELY static void
 meet_thread(const struct transition *transition)
 {
     const uint64_t now = transition->now > recording.started_ns ? transition->now : recording.started_ns;
@@ -60,7 +60,7 @@ end_entries(struct thread_record *record, enum thread_state state, rb_internal_t
     logs_unlock();
 }
 
-static inline void
+__attribute__((always_inline)) static inline void
 log_event(const struct transition *transition, enum event_kind kind, const uint64_t *numbers, size_t count)
 {
     log_numbers(&recording.events, kind, transition->now, transition->record->id, numbers, count);
@@ -110,7 +110,7 @@ weigh_short_wait(struct thread_log *log, uint64_t now)
 }
 
 /* The thread is still where it blocked. */
-static void
+RARELY static void
 log_wait(const struct transition *transition, uint64_t blocked, uint64_t queued)
 {
     struct thread_record *record = transition->record;
@@ -217,11 +217,13 @@ on_gc_exit(const struct transition *transition)
     const uint64_t stack = began ? stacks_own(transition->data->thread) : 0;
     if (!begin_entries(transition)) return;
 
-    if (began || transition->elapsed >= LONG_NS) {
+    if (began || transition->paused >= LONG_NS) {
         const uint64_t recorded = time_between(recording.started_ns, transition->now);
-        const uint64_t length = transition->elapsed < recorded ? transition->elapsed : recorded;
-        const bool lasts = budget_admits(&recording.pause_budget, PAUSE_BYTES, length, transition->now);
-        (lasts ? log_both : log_event)(transition, KIND_PAUSE, NUMBERS(length, run, major, stack));
+        const uint64_t length = transition->paused < recorded ? transition->paused : recorded;
+        log_event(transition, KIND_PAUSE, NUMBERS(length, run, major, stack));
+        if (budget_admits(&recording.pause_budget, PAUSE_BYTES, length, transition->now)) {
+            log_history(transition, KIND_PAUSE, NUMBERS(length, run, major, stack));
+        }
     }
     log_event(transition, KIND_GC_EXIT, NUMBERS(run, major));
     logs_unlock();
@@ -280,13 +282,10 @@ on_exited(const struct transition *transition)
     end_entries(record, STATE_ABSENT, 0);
 }
 
-void
-entries_on_transition(const struct transition *transition)
+RARELY static void
+on_other(const struct transition *transition)
 {
     switch (transition->event) {
-      case RUBY_INTERNAL_THREAD_EVENT_READY: on_ready(transition); break;
-      case RUBY_INTERNAL_THREAD_EVENT_RESUMED: on_resumed(transition); break;
-      case RUBY_INTERNAL_THREAD_EVENT_SUSPENDED: on_suspended(transition); break;
       case RUBY_INTERNAL_THREAD_EVENT_SAMPLE: on_sample(transition); break;
       case RUBY_INTERNAL_THREAD_EVENT_GC_ENTER: on_gc_enter(transition); break;
       case RUBY_INTERNAL_THREAD_EVENT_GC_EXIT: on_gc_exit(transition); break;
@@ -294,6 +293,17 @@ entries_on_transition(const struct transition *transition)
       case RUBY_INTERNAL_THREAD_EVENT_GC_CONTINUE: on_gc_elsewhere(transition, KIND_GC_CONTINUE); break;
       case RUBY_INTERNAL_THREAD_EVENT_STARTED: on_started(transition); break;
       case RUBY_INTERNAL_THREAD_EVENT_EXITED: on_exited(transition); break;
+    }
+}
+
+void
+entries_on_transition(const struct transition *transition)
+{
+    switch (transition->event) {
+      case RUBY_INTERNAL_THREAD_EVENT_READY: on_ready(transition); break;
+      case RUBY_INTERNAL_THREAD_EVENT_RESUMED: on_resumed(transition); break;
+      case RUBY_INTERNAL_THREAD_EVENT_SUSPENDED: on_suspended(transition); break;
+      default: on_other(transition);
     }
 }
 

@@ -83,22 +83,26 @@ log_reserve(struct log *log, size_t room)
     if (RB_UNLIKELY((size_t)(log->limit - log->cursor) < room)) log_next_chunk(log);
 }
 
+_Static_assert(2 * KIND_COUNT <= 0x80, "log_entry() writes a kind as one byte");
+
 /* Returns where the entry's fields go.  The caller has reserved room, and sets the cursor after them. */
 static inline uint8_t *
 log_entry(struct log *log, enum event_kind kind, uint64_t now, uint32_t thread)
 {
     const uint64_t delta = time_between(log->time, now);
-    uint8_t *out = put_number(put_number(log->cursor, 2 * kind + (thread != log->thread)), delta);
+    const bool other_thread = thread != log->thread;
+    uint8_t *out = log->cursor;
 
-    if (thread != log->thread) out = put_number(out, thread);
     log->thread = thread;
     log->time += delta;
     log->entries++;
-    return out;
+    *out++ = (uint8_t)(2 * kind + other_thread);
+    out = put_number(out, delta);
+    return other_thread ? put_number(out, thread) : out;
 }
 
 /* Appends an entry whose fields are all numbers. */
-static inline void
+__attribute__((always_inline)) static inline void
 log_numbers(struct log *log, enum event_kind kind, uint64_t now, uint32_t thread, const uint64_t *numbers, size_t count)
 {
     log_reserve(log, ENTRY_ROOM(count));
