@@ -147,6 +147,110 @@ class FindingsTest < ReportCase
                     "still waiting for a Queue at app/shop.rb:2 in Shop#m2, inside Thread::Queue#pop after 2.99 s"
   end
 
+  def test_a_line_that_many_names_share_has_a_finding_of_its_own
+    report = story do |s|
+      40.times { |id| s.span("GET /items/#{id}") { s.run(id == 3 ? 50 : 40, app(1)) } }
+      3.times { s.span("other") { s.wait(250, :sleep, app(2)) } }
+    end
+
+    assert_equal [[nil, "cpu", 1], ["other", "sleep", 2]], verdicts(report)
+    assert_equal "In 43 spans of 41 names, threads spent 1.61 s running Ruby code. It was running at " \
+                 "app/shop.rb:1 in Shop#m1 (100%, 322 samples). That line was seen under 40 names, such as " \
+                 '"GET /items/3".', report.findings[0]
+  end
+
+  def test_a_wait_that_many_names_share_has_a_finding_of_its_own
+    report = story do |s|
+      40.times { |id| s.span("GET /items/#{id}") { s.wait(20, :io, app(1)) } }
+      s.span("other") { s.run(250, app(2)) }
+    end
+
+    assert_equal [[nil, "io", 1], ["other", "cpu", 2]], verdicts(report)
+  end
+
+  def test_no_line_is_shared_if_it_is_outside_spans_or_small_or_already_named
+    items = { boot: ->(s, _) { s.run(5, app(1)) }, spread: ->(s, id) { s.run(40, app(10 + (id % 4))) },
+              named: ->(s, _) { s.run(40, app(2)) } }
+    items.each do |kind, item|
+      report = story do |s|
+        s.run(5000, app(1))
+        40.times { |id| s.span("GET /items/#{id}") { item.call(s, id) } }
+        3.times { s.span("other") { s.run(250, app(2)) } }
+      end
+
+      assert_equal [["other", "cpu", 2]], verdicts(report), kind
+    end
+  end
+
+  def test_time_off_the_cpu_is_told_once_and_leaves_room_for_lines
+    report = story do |s|
+      (1..4).each { |route| 6.times { s.span("r#{route}") { s.run(210 - (10 * route), app(route), off_cpu: 130) } } }
+    end
+
+    assert_equal [["r1", "off_cpu", nil], *(1..4).map { ["r#{_1}", "cpu", _1] }], verdicts(report)
+  end
+
+  def test_a_request_that_is_still_running
+    report = story(end_ns: 2000 * MS) { |s| [s.span("a"), s.run(2000, app(1))] }
+
+    assert_match(/samples\)\. It was still running when the dump was taken\.\z/, report.findings[0])
+  end
+
+  def test_a_request_that_ran_and_is_now_blocked_is_not_said_to_have_ended_or_to_run
+    report = story(end_ns: 2001 * MS) { |s| [s.span("a"), s.run(2000, app(1)), s.wait(nil, :io, app(2))] }
+
+    assert_match(/samples\)\. It was still open when the dump was taken\.\z/, report.findings[0])
+  end
+
+  def test_the_line_at_which_a_waker_waited_is_named_and_its_turn_for_the_mutex_is_not
+    report = report_of(1 => :running, 2 => :ready) do |b, at|
+      at[0, :span_begin, 1, page = b.span("page"), 0]
+      at[0, :suspended, 1, :mutex, b.location(app(1))]
+      at[0, :resumed, 2]
+      [[0, 40, :mutex, 3], [40, 90, :sleep, 2], [90, 100, :io, 4]].each do |from, to, reason, line|
+        at[from, :suspended, 2, reason, b.location(app(line))]
+        at[to, :ready, 2, nil, false]
+        at[to, :resumed, 2]
+      end
+      at[100, :suspended, 2, :io, 0]
+      at[100, :ready, 1, 2, false]
+      at[100, :resumed, 1]
+      at[100, :span_end, 1, page]
+    end
+
+    assert_equal "the thread that ended the wait was sleeping (50%) at app/shop.rb:2 in Shop#m2 (50%, 1 wait) or " \
+                 "waiting its own turn, perhaps for the same Mutex (40%) or waiting for I/O (10%).",
+                 report.findings[0].split("Meanwhile ").last
+  end
+
+  def test_gc_outside_spans_is_told_unless_it_came_before_the_first_span
+    found = %i[itself reverse].map do |order|
+      report = story do |s|
+        [-> { 10.times { s.collect(50, app(1)) } }, -> { s.span("a") { s.run(100, app(2)) } }].send(order).each(&:call)
+      end
+      verdicts(report).drop(1)
+    end
+
+    assert_equal [[], [[nil, "gc", 1]]], found
+  end
+
+  def test_a_wait_for_the_gvl_outside_spans_is_told_unless_it_came_before_the_first_span
+    found = [500, 0].map do |start|
+      report = report_of(1 => :running, 2 => :suspended) do |b, at|
+        span = b.span("a")
+        at[0, :ready, 2, nil, true] if start.positive?
+        at[start, :span_begin, 1, span, 0]
+        at[start + 100, :span_end, 1, span]
+        at[100, :ready, 2, nil, true] if start.zero?
+        at[600, :suspended, 1, :io, 0]
+        at[600, :resumed, 2]
+      end
+      report.to_h[:findings].drop(1).map { _1[:state] }
+    end
+
+    assert_equal [[], ["gvl_wait"]], found
+  end
+
   def test_a_span_whose_start_was_dropped_has_its_true_length_and_line
     report = story(events_from: 2900 * MS) do |s|
       s.span("earlier") { [s.wait(299, :sleep, app(1)), s.run(1)] }

@@ -4,13 +4,11 @@ module VMScope
   module Analysis
     # The time that a subject lost in one state for one reason, and how much of that is its own doing.
     class Cause
-      # Whose time it is. +scope+ is :spans, :threads, :main_thread or :awaited_threads. For spans, they are +count+
-      # of the +group+. +where+ limits the +breakdown+, and +totals+ are all of the breakdown's. +program+ has
-      # the totals of all threads.
+      # Whose time it is. +scope+ is :spans, :all_spans, :threads, :main_thread or :awaited_threads. For spans, they
+      # are +count+ of the +group+. +where+ limits the +breakdown+, and +totals+ are all of the breakdown's.
+      # +program+ has the totals of all threads.
       Subject = Data.define(:scope, :breakdown, :totals, :wall_ns, :count, :group, :where, :program)
 
-      # What a waker did is told if it has this share of the wait.
-      WAKER_SHARE = Rational(1, 20)
       # A few of the system's time slices.
       DELAY_NS = 20_000_000
       GIVING_WAY = %i[preempted pass].freeze
@@ -53,8 +51,9 @@ module VMScope
       def convoy?
         return false unless @reason == :mutex
 
-        outside = wakers.blocked_by.except(:mutex, :preempted, :pass).values.sum
-        2 * outside < wakers.wall_ns - wakers.blocked_by.fetch(:mutex, 0)
+        totals = wakers.totals
+        outside = totals.blocked_by.except(:mutex, :preempted, :pass).values.sum
+        2 * outside < totals.wall_ns - totals.blocked_by.fetch(:mutex, 0)
       end
 
       # How long a thread that is woken may wait for a CPU, which counts as part of its wait.
@@ -64,11 +63,7 @@ module VMScope
       end
 
       # What the threads that ended the waits did during them.
-      def meanwhile
-        return [] unless @state == :blocked
-
-        waker_states.select { |doing| doing[:ns] >= @ns * WAKER_SHARE }.max_by(Parts::MEANWHILE) { |doing| doing[:ns] }
-      end
+      def wakers = @wakers ||= @subject.breakdown.wakers(where: @where)
 
       private
 
@@ -79,16 +74,6 @@ module VMScope
 
         [totals.gc_ns * totals.off_cpu_ns / totals.running_ns, 2 * totals.off_cpu_ns].min
       end
-
-      def wakers = @wakers ||= @subject.breakdown.wakers(where: @where).totals
-
-      def waker_states
-        [doing("running", "cpu", wakers.running_ns - wakers.off_cpu_ns), doing("running", "off_cpu", wakers.off_cpu_ns),
-         doing("gc", "gc", wakers.gc_ns), doing("gvl_wait", nil, wakers.gvl_wait_ns),
-         *wakers.blocked_by.map { |reason, time| doing("blocked", reason.to_s, time) }]
-      end
-
-      def doing(state, cause, time) = { state:, cause:, ns: time }
     end
   end
 end

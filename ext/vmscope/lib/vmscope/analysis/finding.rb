@@ -14,13 +14,15 @@ module VMScope
 
       attr_reader :cause
 
-      def initialize(trace, sites, cause, blameless: false, known_line: nil)
+      # +least_ns+ is what a line has to have, in place of those shares.
+      def initialize(trace, sites, cause, blameless: false, known_line: nil, least_ns: nil) # rubocop:disable Metrics/ParameterLists
         @trace = trace
         @sites = sites
         @cause = cause
         @subject = cause.subject
         @blameless = blameless
         @known_line = known_line
+        @least_ns = least_ns
       end
 
       def span = @subject.group&.name_id
@@ -28,6 +30,14 @@ module VMScope
 
       # The number of the line that it names, or nil.
       def line = named.first&.number
+      def names?(number) = named.any? { |line| line.number == number }
+
+      # A row for each name of span that has evidence at that line.
+      def names_at_line
+        @names_at_line ||= named.first(1).flat_map do |line|
+          rows(by: [:span], where: attribution.where_at(line), order: line.order)
+        end
+      end
 
       # The same finding, naming no line.
       def blameless = Finding.new(@trace, @sites, @cause, blameless: true)
@@ -48,18 +58,24 @@ module VMScope
       def to_h
         { cause: @cause.reason.to_s, state: @cause.state.to_s, span: @subject.group&.name, count: @subject.count,
           wall_ns: @subject.wall_ns, ns: @cause.ns, scope: @subject.scope.to_s, out_of: @subject.group&.count,
-          **blame, **evidence, still_waiting:, meanwhile: @cause.meanwhile }
+          **blame, **evidence, **OpenSpans.new(@trace, @cause).to_h, shared:,
+          meanwhile: Meanwhile.new(@sites, @cause, (least_ns unless blameless?)).to_a }
       end
 
       private
 
-      def rows(**) = @subject.breakdown.rows(sites: @sites.by_stack, **)
+      def rows(where:, by: [], order: :ns, limit: nil)
+        @subject.breakdown.rows(by:, where:, sites: @sites.by_stack, order:, limit:)
+      end
+
       def attribution = @attribution ||= Attribution.new(@sites, @subject.breakdown, @cause.where)
       def blameless? = @blameless || @cause.convoy? || Attribution::UNPLACED.include?(@cause.reason)
       def verdict = @verdict ||= Verdict.new(attribution, least_ns, delay_ns: @cause.delay_ns)
       def named = blameless? ? [] : @known_line&.then { |number| verdict.known(number) } || verdict.lines
 
-      def least_ns
+      def least_ns = @least_ns || usual_least_ns
+
+      def usual_least_ns
         return (@cause.ns * (@cause.reason == :cpu ? HOLDER_SHARE : LINE_SHARE)).to_i if @cause.state == :gvl_wait
 
         own = @subject.group ? @subject.totals.wall_ns - @subject.totals.gvl_wait_ns : 0
@@ -110,14 +126,10 @@ module VMScope
           samples: lines.sum(&:samples), occurrences: lines.sum(&:occurrences) }
       end
 
-      # How many of the spans were still in such a wait at the end of the dump, and had been for long.
-      def still_waiting
-        return 0 unless @cause.state == :blocked && (group = @subject.group)
+      def shared
+        return unless @subject.scope == :all_spans
 
-        @trace.slow_spans(group, @trace.threads.size).count do |span|
-          from, reason, = @trace.last_wait(span.thread) if span.open
-          from && reason == @cause.reason && 2 * (span.to - from) > @cause.mean
-        end
+        { names: names_at_line.size, out_of: @trace.name_count, example: @trace.name(names_at_line.fetch(0).span || 0) }
       end
     end
   end

@@ -6,6 +6,8 @@ module VMScope
     class ProgramFindings
       # A cause is told if its time is this share of the dump's length.
       LEAST_SHARE = Rational(1, 20)
+      # With more of its time before the first span than this, it names no line.
+      BOOT_SHARE = Rational(1, 5)
       # So many come after the findings about spans.
       BESIDE = 2
       # Waits for something that is not a thread.
@@ -17,20 +19,21 @@ module VMScope
         @trace = trace
         @sites = sites
         @program = program
+        @boot = Boot.new(trace)
         @length = trace.end_ns - trace.from_ns
       end
 
       # What the findings about spans leave untold.
       def beside(told)
         found = causes(:threads, @program).lazy.select { |cause| contention?(cause) }.map { |cause| finding(cause) }
-        found.reject { |finding| repeats?(finding, told) }.first(BESIDE).map { |finding| fair(finding, told) }
+        found.reject { repeats?(_1, told) || of_boot?(_1.cause) }.first(BESIDE).map { |finding| fair(finding, told) }
       end
 
       # For a program that has no span. With no span to be a victim, every wait for the GVL comes last.
       def alone
         found = causes(:threads, @program).select { |cause| cause.state == :running || contention?(cause) }
         symptoms, others = Ranking.new((found + main_waits).map { finding(_1) }).to_a.partition { _1.cause.symptom? }
-        large(others + symptoms).first(SpanFindings::MOST)
+        Ranking.off_cpu_once(large(others + symptoms)).first(SpanFindings::MOST)
       end
 
       private
@@ -39,8 +42,11 @@ module VMScope
 
       def large(ranked) = ranked.select { _1.cause.mean >= ranked.fetch(0).cause.mean * SpanFindings::MAIN_SHARE }
 
-      # A span whose line no other finding names is too quick to be blamed.
+      def of_boot?(cause) = cause.ns - @boot.ns(cause.state) < [@length * LEAST_SHARE, cause.ns / 2].max
+
+      # A line may be the boot's, and a span whose line no other finding names is too quick to be blamed.
       def fair(finding, told)
+        return finding.blameless if !finding.by_span && @boot.ns(finding.cause.state) > finding.cause.ns * BOOT_SHARE
         return finding if finding.by_span.nil? || (finding.line && told.map(&:line).include?(finding.line))
 
         finding.blameless
@@ -53,6 +59,8 @@ module VMScope
       end
 
       def repeats?(finding, told)
+        return told.any? { |other| other.cause.reason == :off_cpu } if finding.cause.reason == :off_cpu
+
         told.any? do |other|
           finding.cause.same_kind?(other.cause) &&
             (finding.by_span ? finding.by_span == other.by_span : finding.line == other.line)

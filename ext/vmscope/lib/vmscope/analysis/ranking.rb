@@ -16,6 +16,9 @@ module VMScope
         finding.cause.loss / (finding.line ? 2 : 4)
       end
 
+      # Time off the CPU has one cause, the machine, so only the first finding about it is told.
+      def self.off_cpu_once(ranked) = ranked - ranked.select { |finding| finding.cause.reason == :off_cpu }.drop(1)
+
       def initialize(findings)
         @findings = findings
       end

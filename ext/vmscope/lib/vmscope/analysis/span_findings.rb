@@ -30,7 +30,7 @@ module VMScope
         found = in_slow_spans
         found = with_usual(found) unless found.empty?
         ranked = Ranking.new(found.map { |finding| finding.backed_by(found) }).to_a
-        told = without_more_victims(worth_telling(ranked)).first(MOST)
+        told = without_more_victims(Ranking.off_cpu_once(worth_telling(ranked))).first(MOST)
         told.map { |finding| starved?(told) && stretched?(finding.cause) ? finding.blameless : finding }
       end
 

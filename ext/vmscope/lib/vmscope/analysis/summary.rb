@@ -36,7 +36,10 @@ module VMScope
       def findings
         program = ProgramFindings.new(@trace, @sites, @program)
         in_spans = SpanFindings.new(@trace, @sites, @totals, @program.totals).to_a
-        in_spans.empty? ? program.alone : in_spans + program.beside(in_spans)
+        return program.alone if in_spans.empty?
+
+        told = SharedFindings.new(@trace, @sites, @program).among(in_spans)
+        told + program.beside(told)
       end
 
       def process

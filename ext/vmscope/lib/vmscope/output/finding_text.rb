@@ -6,8 +6,9 @@ module VMScope
   module Output
     # A finding in sentences: what took how long and why, who was behind it, and at which line.
     class FindingText
-      SPENDERS = { "threads" => "threads", "main_thread" => "the main thread",
+      SPENDERS = { "threads" => "threads", "all_spans" => "threads", "main_thread" => "the main thread",
                    "awaited_threads" => "the threads that the main thread waited for" }.freeze
+      OWN_TURN = "waiting its own turn, perhaps for the same Mutex"
 
       def initialize(finding)
         @finding = finding
@@ -16,7 +17,8 @@ module VMScope
       end
 
       def to_s
-        "#{["#{opening} #{Notation.doing(@state, @cause)}", blame, *place, unended, meanwhile].compact.join(". ")}."
+        sentences = ["#{opening} #{Notation.doing(@state, @cause)}", blame, *place, names, unended, meanwhile]
+        "#{sentences.compact.join(". ")}."
       end
 
       private
@@ -29,7 +31,18 @@ module VMScope
         span = @finding[:span]
         return "#{subject(span)}, #{Notation.percent(time, @finding[:wall_ns])} of it" if span
 
-        "In #{Notation.duration(@finding[:wall_ns])}, #{SPENDERS[@finding[:scope]]} spent #{Notation.duration(time)}"
+        "In #{extent}, #{SPENDERS[@finding[:scope]]} spent #{Notation.duration(time)}"
+      end
+
+      def extent
+        shared = @finding[:shared] or return Notation.duration(@finding[:wall_ns])
+        "#{Notation.plural(@finding[:count], "span")} of #{Notation.plural(shared[:out_of], "name")}"
+      end
+
+      def names
+        shared = @finding[:shared] or return
+        example = Notation.quote(shared[:example])
+        "That line was seen under #{Notation.plural(shared[:names], "name")}, such as #{example}"
       end
 
       def subject(span)
@@ -48,6 +61,8 @@ module VMScope
       end
 
       def blame
+        return if @finding[:shared]
+
         by_span = @finding[:by_span]
         who = Notation.actor(by_span, by_span ? nil : @finding[:by_thread]) or return
         share = percent(@finding[:by_ns])
@@ -105,16 +120,24 @@ module VMScope
       def holder? = @state == "gvl_wait" && @cause == "cpu"
 
       def unended
-        count = @finding[:still_waiting]
-        return if count.zero?
+        counts = { "waiting" => @finding[:still_waiting], "running" => @finding[:still_running],
+                   "open" => @finding[:still_open] }
+        state, count = counts.find { |_, number| number.positive? }
+        return unless count
 
         who = @finding[:count] == 1 ? "It" : "#{Notation.count(count)} of them"
-        "#{who} #{count == 1 ? "was" : "were"} still waiting when the dump was taken"
+        "#{who} #{count == 1 ? "was" : "were"} still #{state} when the dump was taken"
       end
 
       def meanwhile
-        told = @finding[:meanwhile].map { "#{Notation.doing(_1[:state], _1[:cause])} (#{percent(_1[:ns])})" }
+        told = @finding[:meanwhile].map { |doing| waker(doing) }
         "Meanwhile the thread that ended the wait was #{told.join(" or ")}" unless told.empty?
+      end
+
+      def waker(doing)
+        words = @cause == "mutex" && doing[:cause] == @cause ? OWN_TURN : Notation.doing(doing[:state], doing[:cause])
+        at = doing[:line]&.then { |line| " at #{Notation.location(line[:location])} #{share(line)}" }
+        "#{words} (#{percent(doing[:ns])})#{at}"
       end
     end
   end
