@@ -97,7 +97,7 @@ class Format2Test < Minitest::Test
   end
 
   def test_a_thread_that_is_not_described_is_ignored
-    dump = load(good.sections.merge(events: log(3, 1, 9, 0, 0, 0, 3, 1, 1, 1, 3, 9)))
+    dump = load(good.sections.merge(events: log(3, 1, 9, 0, 0, 0, 3, 1, 9 ^ 1, 1, 3, 9)))
 
     assert_equal [[2, :ready, 1, nil, true]], dump.each_event.to_a
   end
@@ -186,7 +186,7 @@ class Format2Test < Minitest::Test
   private
 
   def numbers(*) = Bytes.numbers(*)
-  def log(*) = numbers(0, 0, *)
+  def log(*) = numbers(0, 0, 0, *)
 
   def good
     builder = DumpBuilder.new(end_ns: 9)

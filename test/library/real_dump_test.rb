@@ -30,12 +30,12 @@ class RealDumpTest < CommandCase
     export = dump.trace.slowest_spans(1).first
 
     assert_equal [2, "long_program.rb", "/srv/samples"], [dump.version, dump.script, dump.settings.root]
-    assert_equal({ started: 3, ready: 36, resumed: 36, suspended: 36, exited: 4, gc_enter: 13, gc_exit: 13, gc_stop: 8,
-                   gc_continue: 8, fiber_call: 1283, fiber_return: 1283, span_begin: 2, span_end: 4 },
+    assert_equal({ started: 3, ready: 26, resumed: 26, suspended: 26, exited: 4, gc_enter: 13, gc_exit: 13, gc_stop: 10,
+                   gc_continue: 10, fiber_call: 1291, fiber_return: 1291, span_begin: 2, span_end: 4 },
                  dump.each_event.map { |_, kind| kind }.tally)
-    assert_equal [7479, 25], [dump.dropped_events, dump.each_sample.count]
+    assert_equal [7448, 6], [dump.dropped_events, dump.each_sample.count]
     assert_empty VMScope::Check.new(dump).errors
-    assert_equal ["export", 231_189_247, true], [export.name, export.wall, export.from < dump.start_ns]
+    assert_equal ["export", 98_146_078, true], [export.name, export.wall, export.from < dump.start_ns]
     assert_match(/long_program.rb:6 in Object#compute, inside Array#sort/, report.to_s)
   end
 

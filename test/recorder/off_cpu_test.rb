@@ -33,6 +33,23 @@ class OffCpuTest < RecorderTestCase
     RUBY
   end
 
+  # With a rival for its CPU, the program is set aside mostly as it reads its CPU clock, which takes 1% of its time.
+  def test_a_cheap_system_call_does_not_get_the_samples_of_a_thread_that_waits_in_it
+    assert_program <<~'RUBY'
+      def spin(count) = (count -= 1 while count > 0)
+      cpu = File.read("/proc/self/status")[/^Cpus_allowed_list:.*?(\d+)$/, 1]
+      system("taskset", "--all-tasks", "--cpu-list", "--pid", cpu, $$.to_s, out: File::NULL, exception: true)
+      rival = spawn("timeout", "60", "sh", "-c", "while :; do :; done")
+      Timeline.start(sample_interval: 0.001)
+      till = cpu_time + (500 * MS)
+      spin(10_000) while cpu_time < till
+      Process.kill(:TERM, rival)
+      weights = entries(take_dump, :events, :sample).group_by { _1[:frames].first.label }.transform_values { |all| all.sum { _1[:weight] } }
+      assert_operator weights.fetch("Object#spin"), :>, 0
+      assert_operator weights.fetch("Process.clock_gettime", 0), :<, 75 * MS
+    RUBY
+  end
+
   def test_samples_stand_only_for_time_on_the_cpu
     assert_program STOP + <<~RUBY
       Timeline.start

@@ -1,4 +1,5 @@
 #include "entries.h"
+#include "on_cpu.h"
 #include "stacks.h"
 #include "ruby/debug.h"
 
@@ -7,12 +8,6 @@
 
 /* A wait for the GVL that is this long has its own place in the history. */
 #define LONG_QUEUE_NS (5 * NS_PER_MS)
-
-/* A thread that was off the CPU for this long was set aside for other work, and not just slow to wake. */
-#define SET_ASIDE_NS (250 * NS_PER_US)
-
-/* The most CPU time that it takes to come back from there, and out of a method. */
-#define RETURN_NS (20 * NS_PER_US)
 
 /* About what a `pause` and its `totals` take. */
 #define PAUSE_BYTES 32
@@ -160,29 +155,13 @@ on_suspended(const struct transition *transition)
     end_entries(transition->record, STATE_SUSPENDED, transition->data->reason);
 }
 
-/*
- * Linux notices at certain system calls that a thread's turn on the CPU is over, so on a busy machine ticks
- * find threads waiting in those, however cheap they are.  Such a call returns as soon as the thread runs again.
- */
-static bool
-waited_in_system_call(const struct transition *transition)
-{
-    const uint64_t at_tick = transition->data->sample->cpu_time;
-    rb_profile_location_t innermost;
-
-    return at_tick && transition->record->account.reading.cpu < at_tick + RETURN_NS &&
-        rb_profile_thread_locations(transition->data->thread, 0, 1, &innermost) > 0 && !innermost.code;
-}
-
 /* A sample stands for time on the CPU.  Another profiler may have asked for it. */
 static void
 on_sample(const struct transition *transition)
 {
     const rb_internal_thread_sample_t *sample = transition->data->sample;
-    const struct cpu_reading *reading = &transition->record->account.reading;
-    const bool set_aside = reading->missed >= SET_ASIDE_NS;
-    const double on_cpu = set_aside ? 1 - (double)reading->missed / (double)reading->ran : 1;
-    const bool wanted = recording.sample_interval && !(set_aside && waited_in_system_call(transition));
+    const double on_cpu = recording.sample_interval ? sample_share_on_cpu(transition) : 0;
+    const bool wanted = on_cpu > 0;
     const uint64_t stack = wanted ? stacks_own(transition->data->thread) : 0;
     if (!begin_entries(transition)) return;
 

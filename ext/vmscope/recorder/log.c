@@ -14,17 +14,16 @@ open_chunk(struct log *log)
 {
     struct chunk *chunk = chunk_at(log, log->newest);
 
-    *chunk = (struct chunk){.from_ns = log->time, .entries_before = log->entries};
+    *chunk = (struct chunk){.from_ns = log->time, .thread = log->thread, .entries_before = log->entries};
     log->cursor = chunk->bytes;
     log->limit = (uint8_t *)chunk + log->chunk_bytes;
-    log->thread = 0;
 }
 
 void
 log_restart(struct log *log, uint64_t now)
 {
     log->time = now;
-    log->entries = log->newest = 0;
+    log->entries = log->newest = log->thread = 0;
     open_chunk(log);
 }
 
@@ -100,9 +99,10 @@ size_t
 log_copy_write(const struct log_copy *copy, FILE *stream)
 {
     const struct log *log = &copy->log;
-    const struct chunk *first = copy->oldest <= log->newest ? chunk_at(log, copy->oldest) : NULL;
-    uint8_t start[2 * NUMBER_ROOM];
-    size_t size = (size_t)(put_number(put_number(start, first ? first->from_ns : log->time), first ? first->entries_before : log->entries) - start);
+    const struct chunk none = {.from_ns = log->time, .entries_before = log->entries};
+    const struct chunk *first = copy->oldest <= log->newest ? chunk_at(log, copy->oldest) : &none;
+    uint8_t start[3 * NUMBER_ROOM];
+    size_t size = (size_t)(put_number(put_number(put_number(start, first->from_ns), first->entries_before), first->thread) - start);
 
     if (stream) fwrite(start, 1, size, stream);
     for (uint64_t number = copy->oldest; number <= log->newest; number++) {

@@ -20,16 +20,16 @@
 #define MAX_ROOM 1024
 
 struct chunk {
-    uint64_t from_ns;        /* the time of the entry before its first */
+    uint64_t from_ns, thread; /* of the entry before its first */
     uint64_t entries_before;
-    size_t size;             /* set when the log goes on to the next */
+    size_t size;              /* set when the log goes on to the next */
     uint8_t bytes[];
 };
 
 struct log {
     uint8_t *cursor, *limit; /* in the newest chunk */
     uint64_t time, entries;
-    uint32_t thread;         /* of the last entry in that chunk, or 0 */
+    uint32_t thread;         /* of the last entry, or 0 */
 
     uint8_t *memory;
     size_t chunk_bytes, chunk_count;
@@ -90,15 +90,15 @@ static inline uint8_t *
 log_entry(struct log *log, enum event_kind kind, uint64_t now, uint32_t thread)
 {
     const uint64_t delta = time_between(log->time, now);
-    const bool other_thread = thread != log->thread;
+    const uint32_t change = thread ^ log->thread;
     uint8_t *out = log->cursor;
 
     log->thread = thread;
     log->time += delta;
     log->entries++;
-    *out++ = (uint8_t)(2 * kind + other_thread);
+    *out++ = (uint8_t)(2 * kind + (change != 0));
     out = put_number(out, delta);
-    return other_thread ? put_number(out, thread) : out;
+    return change ? put_number(out, change) : out;
 }
 
 /* Appends an entry whose fields are all numbers. */

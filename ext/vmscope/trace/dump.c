@@ -43,6 +43,7 @@ cursor_at(const struct dump *dump, enum log_name log)
     return (struct cursor){
         .dump = dump,
         .entry.time = dump->logs[log].from_ns,
+        .thread_id = dump->logs[log].thread_id,
         .count = dump->version == 1 && log != LOG_EVENTS ? dump->event_count : 0,
         .long_delta = dump->long_deltas,
         .long_detail = dump->long_details,

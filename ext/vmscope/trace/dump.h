@@ -85,7 +85,7 @@ enum log_name { LOG_EVENTS, LOG_HISTORY, LOG_PRESENT, LOG_COUNT };
 
 struct log {
     const uint8_t *at, *end;
-    uint64_t from_ns, dropped;
+    uint64_t from_ns, dropped, thread_id;
 };
 
 /* How to read the entries of one code.  The kind is KIND_COUNT if it is not one of ours. */

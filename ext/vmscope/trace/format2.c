@@ -324,6 +324,7 @@ read_log(struct dump *dump, struct log *log, struct input input)
 {
     log->from_ns = read_number(&input);
     log->dropped = read_number(&input);
+    log->thread_id = read_number(&input);
     log->at = input.at;
     log->end = input.end;
     if (log->from_ns > dump->end_ns) corrupt("its times run past its end");
@@ -399,7 +400,7 @@ read_entry(struct cursor *cursor, const char *log_name)
 
     if (head / 2 >= dump->layouts.size) corrupt("there is no kind of event %"PRIu64, head / 2);
     if (delta > dump->end_ns - cursor->entry.time) corrupt("its times run past its end");
-    if (head & 1) cursor->thread_id = read_number(&input);
+    if (head & 1) cursor->thread_id ^= read_number(&input);
     cursor->entry.time += delta;
     cursor->entry.kind = dump->layouts.at[head / 2].kind;
     read_fields(dump, &input, &dump->layouts.at[head / 2], &cursor->entry);
@@ -594,7 +595,7 @@ bool
 format2_next(struct cursor *cursor)
 {
     while (cursor->at != cursor->end) {
-        if (read_entry(cursor, "last")) cursor->entry.thread = thread_number(cursor->dump, cursor->thread_id);
+        if (read_entry(cursor, "last") || !cursor->entry.thread) cursor->entry.thread = thread_number(cursor->dump, cursor->thread_id);
         if (resolve(cursor)) return true;
     }
     return false;

@@ -40,24 +40,32 @@ class DumpBuilder
       @time = @from = drop_until || start_ns
       @drop_until = drop_until
       @dropped = dropped
+      @thread = @dropped_thread = 0
       @entries = "".b
     end
 
     def add(time, kind, thread, fields = {})
-      return @dropped += 1 if @drop_until && time <= @drop_until
+      return drop(thread) if @drop_until && time <= @drop_until
 
       code, columns = @kinds.fetch(kind)
       Bytes.number((2 * code) + (thread == @thread ? 0 : 1), @entries)
       Bytes.number(time - @time, @entries)
-      Bytes.number(thread, @entries) unless thread == @thread
+      Bytes.number(thread ^ @thread, @entries) unless thread == @thread
       @time = time
       @thread = thread
       columns.each { |name, type| add_field(fields[name], type) }
     end
 
-    def to_s = Bytes.number(@from) + Bytes.number(@drop_until ? [@dropped, 1].max : @dropped) + @entries
+    def to_s
+      [@from, @drop_until ? [@dropped, 1].max : @dropped, @dropped_thread].map { Bytes.number(_1) }.join + @entries
+    end
 
     private
+
+    def drop(thread)
+      @dropped += 1
+      @thread = @dropped_thread = thread
+    end
 
     def add_field(value, type)
       case type

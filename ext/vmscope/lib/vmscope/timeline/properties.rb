@@ -11,6 +11,7 @@ module VMScope
 
       # The program may change its folder later, and a script's path is relative to the first.
       def initialize
+        @real_paths = {}
         @cwd = Dir.pwd
       rescue SystemCallError
         @cwd = ""
@@ -27,11 +28,14 @@ module VMScope
       # Bundler sets this to the absolute path of the Gemfile that it has found.
       def root = ENV["BUNDLE_GEMFILE"]&.then { |path| File.dirname(path) if File.absolute_path?(path) } || @cwd
 
-      # Ruby names a file that it has required by its real path.
+      # Ruby names a file that it has required by its real path. Each look at the disk releases the GVL, which takes
+      # 100 ms to get back from a busy thread, so a folder is looked at once.
       def libraries
         folders = RbConfig::CONFIG.values_at(*RUBY_FOLDERS).compact + (defined?(Gem.path) ? Gem.path : [])
-        (folders + folders.filter_map { |folder| File.realpath(folder) if File.directory?(folder) }).uniq
+        (folders + folders.map { |folder| @real_paths[folder] ||= real_path(folder) }).uniq
       end
+
+      def real_path(folder) = File.directory?(folder) ? File.realpath(folder) : folder
     end
     private_constant :Properties
   end

@@ -1,0 +1,51 @@
+/*
+ * A tick also finds a thread that the system has set aside.  Where that was by a timer, the place is as fair
+ * as any.  But Linux also notices at certain system calls that a thread's turn is over, so on a busy machine
+ * ticks find threads waiting in those, however cheap they are.
+ */
+#include "on_cpu.h"
+#include "ruby/debug.h"
+
+/* A thread that was off the CPU for this long was set aside for other work, and not just slow to wake. */
+#define SET_ASIDE_NS (250 * NS_PER_US)
+
+/* The most CPU time that it takes to come back from there, and out of a method. */
+#define RETURN_NS (20 * NS_PER_US)
+
+/*
+ * The C methods of the latest samples that were beyond doubt, or 0 for Ruby code.  A method is likely to be here
+ * only if it really takes much of the CPU.  They are only compared, and any Ractor writes them.
+ */
+#define WITNESSES 16
+static _Atomic VALUE witnesses[WITNESSES];
+static atomic_uint next_witness;
+
+static bool
+is_witnessed(VALUE method)
+{
+    int count = 0;
+
+    for (int i = 0; i < WITNESSES; i++) count += atomic_load_explicit(&witnesses[i], memory_order_relaxed) == method;
+    return count >= 3;
+}
+
+double
+sample_share_on_cpu(const struct transition *transition)
+{
+    const struct cpu_reading *reading = &transition->record->account.reading;
+    const uint64_t at_tick = transition->data->sample->cpu_time;
+    const bool set_aside = reading->missed >= SET_ASIDE_NS;
+    rb_profile_location_t innermost = {0};
+
+    rb_profile_thread_locations(transition->data->thread, 0, 1, &innermost);
+
+    /* Such a call returns as soon as the thread runs again.  So does a small method, or one that often checks for interrupts. */
+    const VALUE method = innermost.code ? 0 : innermost.method;
+    if (reading->missed && method && at_tick && reading->cpu < at_tick + RETURN_NS) {
+        if (set_aside && !is_witnessed(method)) return 0;
+    }
+    else {
+        atomic_store_explicit(&witnesses[atomic_fetch_add(&next_witness, 1) % WITNESSES], method, memory_order_relaxed);
+    }
+    return set_aside ? 1 - (double)reading->missed / (double)reading->ran : 1;
+}
