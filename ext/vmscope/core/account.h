@@ -5,7 +5,6 @@
 #include "ruby/ruby.h"
 #include "ruby/thread.h"
 #include "clock.h"
-#include <pthread.h>
 
 /* For a function that must not weigh down the path of an ordinary release of the GVL. */
 #define RARELY __attribute__((noinline, cold))
@@ -29,8 +28,7 @@ struct totals {
 
 /* A native thread's CPU time, and what its Ruby thread had in its buckets then. */
 struct cpu_reading {
-    pthread_t native;
-    uint64_t taken_at; /* 0 if there is none */
+    const void *native; /* NULL if there is no reading */
     uint64_t cpu, running, gc;
     uint64_t ran, missed; /* since the reading before: the running time, and the part of it off the CPU */
 };

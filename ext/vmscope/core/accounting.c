@@ -6,8 +6,12 @@
 #define BUSY_NS (10 * NS_PER_MS)
 #define IDLE_NS NS_PER_MS
 
-/* Reading a CPU clock is a system call, so apart from its samples a thread does it no more often than this. */
-#define READING_GAP_NS (500 * NS_PER_US)
+/* Reading a CPU clock is a system call, so apart from its samples a thread does it once in this much running time. */
+#define READING_GAP_NS NS_PER_MS
+
+/* It also does after this long without the GVL, as it may have used the CPU meanwhile.  A wait for I/O seldom does. */
+#define NATIVE_WORK_NS (500 * NS_PER_US)
+#define IO_WORK_NS (5 * NS_PER_MS)
 
 /* A smaller difference between the two clocks is only that they are read one after the other. */
 #define LEAST_OFF_CPU_NS (20 * NS_PER_US)
@@ -16,6 +20,9 @@
 static unsigned int session;
 static uint64_t began_at;
 static atomic_bool in_session;
+
+/* The account that last read this native thread's CPU clock.  Its address stands for the native thread. */
+static _Thread_local const struct account *last_reader;
 
 static inline void
 begin_write(struct thread_record *record)
@@ -88,7 +95,7 @@ open_account(struct account *account, enum bucket bucket)
     account->since = began_at;
     account->last_blocked = 0;
     account->wait_at_ready = account->totals.ns[BUCKET_GVL_WAIT];
-    account->reading.taken_at = 0;
+    account->reading.native = NULL;
     account->lead_in_from = 0;
 }
 
@@ -104,22 +111,28 @@ move(struct account *account, enum bucket bucket, uint64_t now)
     return elapsed;
 }
 
+static inline uint64_t
+running_until(const struct account *account, uint64_t now)
+{
+    return account->totals.ns[BUCKET_RUNNING] + (account->bucket == BUCKET_RUNNING ? time_between(account->since, now) : 0);
+}
+
 /*
  * Compares the current thread's time with the GVL and its CPU time, since it last did.  It may have used
- * the CPU without the GVL too, so this can only find too little time off the CPU, and by READING_GAP_NS at most.
+ * the CPU without the GVL too, so this can only find too little time off the CPU.
  */
 RARELY static void
 read_cpu(struct account *account, uint64_t now, bool charge)
 {
     const struct cpu_reading last = account->reading;
     const struct cpu_reading reading = account->reading = (struct cpu_reading){
-        .native = pthread_self(),
-        .taken_at = now,
+        .native = &last_reader,
         .cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID),
-        .running = account->totals.ns[BUCKET_RUNNING] + (account->bucket == BUCKET_RUNNING ? time_between(account->since, now) : 0),
+        .running = running_until(account, now),
         .gc = account->totals.ns[BUCKET_GC],
     };
-    if (!charge || !last.taken_at || !pthread_equal(last.native, reading.native)) return;
+    last_reader = account;
+    if (!charge || last.native != reading.native) return;
 
     const uint64_t running = time_between(last.running, reading.running);
     const uint64_t missing = time_between(reading.cpu - last.cpu, running + (reading.gc - last.gc));
@@ -130,7 +143,7 @@ read_cpu(struct account *account, uint64_t now, bool charge)
 static inline bool
 reading_due(const struct account *account, uint64_t now)
 {
-    return RB_UNLIKELY(now >= account->reading.taken_at + READING_GAP_NS);
+    return RB_UNLIKELY(running_until(account, now) >= account->reading.running + READING_GAP_NS);
 }
 
 static inline void
@@ -159,6 +172,13 @@ on_ready(struct transition *transition, struct account *account)
     }
 }
 
+static inline bool
+may_have_worked(const struct account *account, rb_internal_thread_reason_t reason)
+{
+    return account->last_blocked >= NATIVE_WORK_NS &&
+        (reason == RUBY_INTERNAL_THREAD_REASON_NATIVE || (reason == RUBY_INTERNAL_THREAD_REASON_IO && account->last_blocked >= IO_WORK_NS));
+}
+
 /* A free GVL is the thread's from its READY on, which saves reading the clock. */
 static inline void
 on_resumed(struct transition *transition, struct account *account)
@@ -168,8 +188,10 @@ on_resumed(struct transition *transition, struct account *account)
     const uint64_t now = transition->now = account->since;
     account->totals.last_gvl_wait = account->totals.ns[BUCKET_GVL_WAIT] - account->wait_at_ready;
 
-    /* An M:N thread may be on another native thread now. */
-    if (reading_due(account, now) || !pthread_equal(account->reading.native, pthread_self())) read_cpu(account, now, false);
+    /* An M:N thread may be on another native thread now, or have shared its own. */
+    if (RB_UNLIKELY(last_reader != account || account->reading.native != &last_reader || may_have_worked(account, transition->data->reason))) {
+        read_cpu(account, now, false);
+    }
 }
 
 static inline void
@@ -200,7 +222,7 @@ on_other(struct transition *transition, struct account *account)
       case RUBY_INTERNAL_THREAD_EVENT_GC_EXIT:
       case RUBY_INTERNAL_THREAD_EVENT_GC_CONTINUE:
         transition->paused = move(account, account->before_gc, now);
-        if (reading_due(account, now) || event == RUBY_INTERNAL_THREAD_EVENT_GC_CONTINUE) read_cpu(account, now, false);
+        if (transition->paused >= READING_GAP_NS || event == RUBY_INTERNAL_THREAD_EVENT_GC_CONTINUE) read_cpu(account, now, false);
         break;
       case RUBY_INTERNAL_THREAD_EVENT_SAMPLE:
         read_cpu(account, now, true);
@@ -252,7 +274,7 @@ accounting_read_own(struct thread_record *record, struct totals *totals)
         *totals = account->totals;
         return now;
     }
-    if (account->session != session || reading_due(account, now)) {
+    if (account->session != session || !account->reading.native || reading_due(account, now)) {
         begin_write(record);
         if (account->session != session) open_account(account, BUCKET_RUNNING);
         read_cpu(account, now, true);
@@ -331,7 +353,7 @@ note_fork(struct thread_record *record, void *now)
         if (record->alive_in != session) return;
         open_account(account, present_bucket(record->thread));
     }
-    if (account->bucket == BUCKET_RUNNING && account->reading.taken_at && pthread_equal(account->reading.native, pthread_self())) {
+    if (account->bucket == BUCKET_RUNNING && account->reading.native == &last_reader) {
         read_cpu(account, *(uint64_t *)now, false);
     }
     else {

@@ -5,6 +5,9 @@
 /* A reading of both clocks that took longer than this was interrupted. */
 #define WIDEST_READING_TICKS 1000
 
+/* Over this long, the rate is known to within a few nanoseconds in QUICK_TICKS. */
+#define LEAST_BASE_NS (16 * NS_PER_MS)
+
 bool clock_has_counter;
 
 /* Linux takes the counter off this list if it finds it unsteady, or different between CPUs. */
@@ -32,7 +35,7 @@ quick_clock_set(struct quick_clock *clock)
 
     const uint64_t elapsed = ns - clock->base.ns, counted = time_between(clock->base.ticks, ticks);
     clock->latest = (struct clock_reading){ticks, ns};
-    if (elapsed >= NS_PER_MS) {
+    if (elapsed >= LEAST_BASE_NS) {
         clock->rate = elapsed < NS_PER_S && counted ? (elapsed << 32) / counted : 0;
         clock->base = clock->latest;
     }

@@ -45,13 +45,13 @@ struct clock_reading {
     uint64_t ticks, ns;
 };
 
-/* Tells CLOCK_MONOTONIC from the counter, for some 50 microseconds after each true reading.  All zero is a new one. */
+/* Tells CLOCK_MONOTONIC from the counter, for under a millisecond after each true reading.  All zero is a new one. */
 struct quick_clock {
     struct clock_reading latest, base;
     uint64_t rate; /* nanoseconds in 2**32 ticks, from `base` to a later reading; or 0 */
 };
 
-#define QUICK_TICKS (UINT64_C(1) << 17)
+#define QUICK_TICKS (UINT64_C(1) << 20)
 
 uint64_t quick_clock_set(struct quick_clock *clock);
 

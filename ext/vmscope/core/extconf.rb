@@ -4,7 +4,7 @@
 require "mkmf"
 
 abort "vmscope needs zlib" unless have_library("z", "crc32", "zlib.h")
-append_cflags("-fvisibility=hidden")
+append_cflags(%w[-fvisibility=hidden -fno-plt])
 
 folders = %w[core recorder profiler]
 $srcs = folders.flat_map { |folder| Dir.glob("*.c", base: File.join($srcdir, "..", folder)) }

@@ -40,7 +40,7 @@ sample_share_on_cpu(const struct transition *transition)
     rb_profile_thread_locations(transition->data->thread, 0, 1, &innermost);
 
     /* Such a call returns as soon as the thread runs again.  So does a small method, or one that often checks for interrupts. */
-    const VALUE method = innermost.code ? 0 : innermost.method;
+    const VALUE method = NIL_P(rb_profile_location_path(&innermost)) ? innermost.method : 0;
     if (reading->missed && method && at_tick && reading->cpu < at_tick + RETURN_NS) {
         if (set_aside && !is_witnessed(method)) return 0;
     }

@@ -3,6 +3,7 @@
 #include "stacks.h"
 #include "../core/hook.h"
 #include <errno.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
 

@@ -43,7 +43,8 @@ static struct {
     struct known_frame {
         rb_profile_location_t location;
         uint32_t frame;
-        uint64_t key; /* of the stack up to here */
+        bool young;   /* whether any object of the stack up to here is */
+        uint64_t key; /* of that stack */
     } known[MAX_FRAMES + 1];
     int known_count;
     uint64_t known_phase;
@@ -75,11 +76,17 @@ mix(uint64_t key, uint64_t number)
     return key ^ key >> 29;
 }
 
+static inline struct cache_entry *
+cache_entry(const struct cache *cache, uint64_t key)
+{
+    return &cache->entries[(key >> 32) * cache->size >> 32];
+}
+
 /* Its value is 0 unless it was there already. */
 static uint64_t *
 cached(const struct cache *cache, uint64_t key)
 {
-    struct cache_entry *entry = &cache->entries[(key >> 32) * cache->size >> 32];
+    struct cache_entry *entry = cache_entry(cache, key);
 
     if (entry->key != key) *entry = (struct cache_entry){key, 0};
     return &entry->value;
@@ -133,8 +140,9 @@ define_label(const rb_profile_location_t *location)
 static uint32_t
 define_frame(const rb_profile_location_t *location)
 {
-    const enum frame_type type = location->code ? FRAME_RUBY : location->position ? FRAME_GAP : FRAME_C;
-    const uint32_t path = type == FRAME_RUBY ? define_path(rb_profile_location_path(location)) : 0;
+    const VALUE file = rb_profile_location_path(location);
+    const enum frame_type type = !NIL_P(file) ? FRAME_RUBY : location->method ? FRAME_C : FRAME_GAP;
+    const uint32_t path = type == FRAME_RUBY ? define_path(file) : 0;
     const uint32_t label = type == FRAME_GAP ? 0 : define_label(location);
     const long line = type == FRAME_GAP ? (long)location->position : rb_profile_location_lineno(location);
     const uint64_t fields[] = {type, path, label, line > 0 ? (uint64_t)line : 0};
@@ -158,12 +166,23 @@ is_young(VALUE object)
     return object && !RB_OBJ_PROMOTED(object);
 }
 
-static uint32_t
-find_frame(const rb_profile_location_t *location)
+/* Keys by address begin with this, so that they are not found once the address may be another object's. */
+static inline uint64_t
+address_key(bool young)
 {
-    const bool young = is_young(location->code) || is_young(location->method);
-    const uint64_t phase = atomic_load_explicit(young ? &gc_phase : &major_gc_phase, memory_order_relaxed) << 1 | young;
-    uint64_t *frame = cached(&table.by_address, mix(mix(mix(mix(table.salt, phase), location->code), location->method), location->position));
+    return mix(table.salt, atomic_load_explicit(young ? &gc_phase : &major_gc_phase, memory_order_relaxed) << 1 | young);
+}
+
+static inline uint64_t
+mix_location(uint64_t key, const rb_profile_location_t *location)
+{
+    return mix(key, mix(location->code, location->position * UINT64_C(0xc2b2ae3d27d4eb4f)) + location->method);
+}
+
+static uint32_t
+find_frame(const rb_profile_location_t *location, bool young)
+{
+    uint64_t *frame = cached(&table.by_address, mix_location(address_key(young), location));
 
     if (!*frame) *frame = define_frame(location);
     return (uint32_t)*frame;
@@ -183,7 +202,9 @@ find_frames(const struct capture *capture)
 
         shared = 0;
         known->location = *location;
-        known->frame = find_frame(location);
+        const bool young = is_young(location->code) || is_young(location->method);
+        known->frame = find_frame(location, young);
+        known->young = young || (depth && known[-1].young);
         known->key = mix(depth ? known[-1].key : mix(table.salt, DEFINE_STACK), known->frame);
     }
     table.known_count = capture->count;
@@ -213,6 +234,23 @@ define_stack(const struct capture *capture)
     return *id = table.next_stack++;
 }
 
+/* Most waits are on a stack that has been seen, which this finds without looking at any of its objects. */
+static uint64_t
+find_stack(const struct capture *capture)
+{
+    uint64_t addresses = DEFINE_STACK;
+
+    for (int i = 0; i < capture->count; i++) addresses = mix_location(addresses, &capture->locations[i]);
+    for (int young = 0; young < 2; young++) {
+        const uint64_t key = mix(address_key(young), addresses);
+        const struct cache_entry *entry = cache_entry(&table.by_address, key);
+        if (entry->key == key && entry->value) return entry->value;
+    }
+
+    const uint64_t id = define_stack(capture);
+    return *cached(&table.by_address, mix(address_key(table.known[capture->count - 1].young), addresses)) = id;
+}
+
 static void
 begin_generation(struct generation *generation)
 {
@@ -230,12 +268,12 @@ intern(const struct capture *capture)
 {
     if (!table.open || capture->count <= 0) return 0;
 
-    uint64_t id = define_stack(capture);
+    uint64_t id = find_stack(capture);
     if (!table.full) return id;
 
     if (table.newest->first_stack != table.next_stack) {
         begin_generation(&table.generations[(table.newest - table.generations + 1) % GENERATIONS]);
-        id = define_stack(capture);
+        id = find_stack(capture);
     }
     if (!table.full) return id;
 

@@ -2,6 +2,7 @@
 #include "snapshot.h"
 #include "span.h"
 #include "../core/native.h"
+#include <pthread.h>
 
 #define MAIN_RACTOR 1
 
