@@ -20,6 +20,9 @@ enum { EVENTS_SHARE = 13, HISTORY_SHARE = 9, STACKS_SHARE = 8, CACHE_SHARE = 2, 
 #define BURST_NS (2 * NS_PER_S)
 #define LENGTH_CREDIT 16
 
+/* Up to this size the memory is taken at the start, so that no request pays for a page fault, and RSS does not creep. */
+#define MOST_POPULATED (64 << 20)
+
 struct recording recording;
 atomic_bool logs_locked;
 static uint32_t last_session;
@@ -109,12 +112,13 @@ begin_session(void)
     atomic_store(&recording.session, ++last_session);
 }
 
-/* Pages are taken as they are first written. */
 static bool
 lay_out(size_t max_bytes)
 {
+    const int populate = max_bytes <= MOST_POPULATED ? MAP_POPULATE : 0;
+
     /* cppcheck-suppress invalidFunctionArg ; -1 is the descriptor of an anonymous mapping */
-    uint8_t *memory = mmap(NULL, max_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    uint8_t *memory = mmap(NULL, max_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | populate, -1, 0);
     if (memory == MAP_FAILED) return false;
 
     const size_t share = max_bytes / SHARES / sizeof(uint64_t) * sizeof(uint64_t);
