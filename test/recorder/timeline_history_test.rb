@@ -81,7 +81,8 @@ class TimelineHistoryTest < RecorderTestCase
       again = Timeline.span("once") { callcc { _1 } }
       Timeline.span("left") { again.call(nil) } if again
       dump = take_dump
-      assert_equal [%w[once left], %w[once]], [span_names(dump), span_names(dump, :span_end)]
+      ended = RUBY_VERSION < "3.4" ? %w[once left] : %w[once] # there, a continuation runs the `ensure` that it leaves
+      assert_equal [%w[once left], ended], [span_names(dump), span_names(dump, :span_end)]
     RUBY
   end
 end

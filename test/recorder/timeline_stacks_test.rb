@@ -78,7 +78,7 @@ class TimelineStacksTest < RecorderTestCase
     assert_program <<~'RUBY'
       Timeline.start
       classes = ObjectSpace::WeakMap.new
-      50.times { |i| in_thread { classes[Class.new { class_eval("def nap = sleep(0.001)", "file#{i}.rb") }.tap { _1.new.nap }] = i } }
+      50.times { |i| in_thread { classes[Class.new { class_eval("def nap = sleep(0.003)", "file#{i}.rb") }.tap { _1.new.nap }] = i } }
       3.times { GC.start }
       assert_operator classes.size, :<, 10
       assert_operator entries(take_dump, :events, :wait).filter_map { _1[:frames]&.first&.path }.grep(/file/).uniq.size, :>=, 10
@@ -100,7 +100,7 @@ class TimelineStacksTest < RecorderTestCase
 
   def test_code_that_grows_old_where_young_code_was_freed
     assert_program <<~RUBY
-      def compile(file) = Array.new(100) { RubyVM::InstructionSequence.compile("sleep 0.0011", file) }
+      def compile(file) = Array.new(100) { RubyVM::InstructionSequence.compile("sleep 0.002", file) }
       Timeline.start
       GC.start
       GC.disable

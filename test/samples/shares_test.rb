@@ -15,6 +15,8 @@ require_relative "work"
 class SampleSharesTest < Minitest::Test
   PROGRAM = File.join(__dir__, "program.rb")
   TOLERANCE = 0.05
+  # A kernel that has other work sets a thread aside more often at some lines than at others.
+  MOST_OFF_CPU = 0.1
 
   # Otherwise malloc gives memory back at times, and `+` then costs five times as much as its plan says.
   STEADY_MALLOC = { "MALLOC_TRIM_THRESHOLD_" => (1 << 30).to_s, "MALLOC_MMAP_THRESHOLD_" => (1 << 20).to_s }.freeze
@@ -48,6 +50,7 @@ class SampleSharesTest < Minitest::Test
     # A match can be preempted: see Samples::Ledger.
     settings[:kinds] = settings[:kinds].map { _1 == :long_match ? :match : _1 } if settings[:threads] > 1
     truth, report = run_program(settings, yjit, mn_threads)
+    skip_if_busy(report)
     reported = shares_in(report)
     table = (truth.keys | reported.keys).map do |line|
       "#{line}: #{truth.fetch(line, 0).round(3)}, reported as #{reported[line].round(3)}"
@@ -55,6 +58,11 @@ class SampleSharesTest < Minitest::Test
 
     assert_equal settings[:kinds].size, truth.count { |_, share| share > TOLERANCE }, "a line is too small\n#{table}"
     (truth.keys | reported.keys).each { |line| assert_in_delta truth.fetch(line, 0), reported[line], TOLERANCE, table }
+  end
+
+  def skip_if_busy(report)
+    running, off_cpu = %i[running_ns off_cpu_ns].map { |key| report.fetch(:threads).sum { _1[:time].fetch(key) } }
+    skip "the program was off the CPU for #{100 * off_cpu / running}% of its time" if off_cpu > running * MOST_OFF_CPU
   end
 
   def run_program(settings, yjit, mn_threads)

@@ -268,7 +268,7 @@ uint64_t
 accounting_read_own(struct thread_record *record, struct totals *totals)
 {
     struct account *account = &record->account;
-    const uint64_t now = now_ns();
+    const uint64_t now = account->since + time_between(account->since, now_ns());
 
     if (!atomic_load(&in_session)) {
         *totals = account->totals;

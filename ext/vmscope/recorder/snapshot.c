@@ -100,14 +100,29 @@ static void
 log_present_thread(struct log *log, struct living_thread *thread, uint64_t now)
 {
     const struct thread_record *record = thread->record;
-    if (!(thread->listed = is_living(record))) return;
+    if (!thread->listed) return;
 
     uint8_t *out = put_number(log_entry(log, KIND_THREAD, now, record->id), rb_internal_thread_ractor_id(record->thread));
     log->cursor = put_thread_name(put_number(put_number(out, record->log.state), record->log.reason), record->thread);
 
-    accounting_read(record, record->thread, now, &thread->account);
+    thread->account.totals.ns[thread->account.bucket] += now - thread->account.since;
     log_totals(log, record, &thread->account.totals, now);
     if (thread->account.bucket >= BUCKET_GVL_WAIT) log_present_wait(log, thread, now);
+}
+
+/* Accounts move on without the logs' lock, so the moment of the snapshot is chosen after they are read. */
+static uint64_t
+read_accounts(const struct living *living)
+{
+    uint64_t latest = recording.events.time > recording.history.time ? recording.events.time : recording.history.time;
+
+    for (struct living_thread *thread = living->threads; thread < living->threads + living->count; thread++) {
+        if (!(thread->listed = is_living(thread->record))) continue;
+
+        accounting_read(thread->record, thread->record->thread, 0, &thread->account);
+        if (thread->account.since > latest) latest = thread->account.since;
+    }
+    return latest + time_between(latest, now_ns());
 }
 
 static int
@@ -144,7 +159,7 @@ copy_recording(struct snapshot *snapshot, const struct living *living)
 {
     snapshot->started_ns = recording.started_ns;
     snapshot->started_epoch_ns = recording.started_epoch_ns;
-    snapshot->ended_ns = now_ns();
+    snapshot->ended_ns = read_accounts(living);
     snapshot->max_bytes = recording.bytes;
     snapshot->sample_interval = recording.sample_interval;
     if (!log_present(snapshot, living)) return false;
