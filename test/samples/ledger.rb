@@ -11,34 +11,17 @@ module Samples
 
     # Says that a call of this kind comes next, or nil for none.
     def enter(kind)
-      note(Process::CLOCK_PROCESS_CPUTIME_ID, kind) unless @entries.last&.last == kind
+      @entries << [now, kind] unless @entries.last&.last == kind
     end
 
     def shares
       steps = @entries.sort_by(&:first).each_cons(2).select { |(_, kind), _| kind }.group_by { |(_, kind), _| kind }
-      totals = steps.transform_values { |pairs| total(pairs.map { |(from, _), (to, _)| to - from }) }
+      totals = steps.transform_values { |pairs| pairs.sum { |(from, _), (to, _)| to - from } }
       totals.transform_values { |time| time.fdiv(totals.values.sum) }
     end
 
     private
 
-    def note(clock, kind) = @entries << [Process.clock_gettime(clock, :nanosecond) - GC.total_time, kind]
-    def total(times) = times.sum
-  end
-
-  # For work that changes every millisecond. Reading a CPU clock is a system call, at which a busy Linux sets the
-  # thread aside: so many of them would change what is measured. This times each call by the wall clock instead.
-  # The calls of a kind are all alike, so one that took far longer than their median was off the CPU.
-  class WallLedger < Ledger
-    SLACK_NS = 500_000
-
-    def enter(kind) = note(Process::CLOCK_MONOTONIC, kind)
-
-    private
-
-    def total(times)
-      median = times.sort[times.size / 2]
-      times.sum { |time| time > (2 * median) + SLACK_NS ? median : time }
-    end
+    def now = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID, :nanosecond) - GC.total_time
   end
 end

@@ -27,7 +27,7 @@ module Samples
 
     # Not on the main thread, which is never M:N.
     def perform(work, stretches)
-      ledger = (stretch < 0.001 ? WallLedger : Ledger).new
+      ledger = Ledger.new
       queue = Queue.new(stretches).close
       Array.new(threads) { Thread.new { drain(queue, work, ledger) } }.each(&:join)
       ledger

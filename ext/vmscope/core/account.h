@@ -29,7 +29,7 @@ struct totals {
 /* A native thread's CPU time, and what its Ruby thread had in its buckets then. */
 struct cpu_reading {
     const void *native; /* NULL if there is no reading */
-    uint64_t cpu, running, gc;
+    uint64_t cpu, running, gc, in_native, in_io;
     uint64_t ran, missed; /* since the reading before: the running time, and the part of it off the CPU */
 };
 

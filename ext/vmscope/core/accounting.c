@@ -9,7 +9,7 @@
 /* Reading a CPU clock is a system call, so apart from its samples a thread does it once in this much running time. */
 #define READING_GAP_NS NS_PER_MS
 
-/* It also does after this long without the GVL, as it may have used the CPU meanwhile.  A wait for I/O seldom does. */
+/* It also does after this long in all without the GVL, as it may have used the CPU meanwhile.  A wait for I/O seldom does. */
 #define NATIVE_WORK_NS (500 * NS_PER_US)
 #define IO_WORK_NS (5 * NS_PER_MS)
 
@@ -130,6 +130,8 @@ read_cpu(struct account *account, uint64_t now, bool charge)
         .cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID),
         .running = running_until(account, now),
         .gc = account->totals.ns[BUCKET_GC],
+        .in_native = account->totals.ns[BUCKET_BLOCKED + RUBY_INTERNAL_THREAD_REASON_NATIVE],
+        .in_io = account->totals.ns[BUCKET_BLOCKED + RUBY_INTERNAL_THREAD_REASON_IO],
     };
     last_reader = account;
     if (!charge || last.native != reading.native) return;
@@ -173,10 +175,12 @@ on_ready(struct transition *transition, struct account *account)
 }
 
 static inline bool
-may_have_worked(const struct account *account, rb_internal_thread_reason_t reason)
+may_have_worked(const struct account *account)
 {
-    return account->last_blocked >= NATIVE_WORK_NS &&
-        (reason == RUBY_INTERNAL_THREAD_REASON_NATIVE || (reason == RUBY_INTERNAL_THREAD_REASON_IO && account->last_blocked >= IO_WORK_NS));
+    const uint64_t *blocked = account->totals.ns + BUCKET_BLOCKED;
+
+    return blocked[RUBY_INTERNAL_THREAD_REASON_NATIVE] - account->reading.in_native >= NATIVE_WORK_NS ||
+        blocked[RUBY_INTERNAL_THREAD_REASON_IO] - account->reading.in_io >= IO_WORK_NS;
 }
 
 /* A free GVL is the thread's from its READY on, which saves reading the clock. */
@@ -189,7 +193,7 @@ on_resumed(struct transition *transition, struct account *account)
     account->totals.last_gvl_wait = account->totals.ns[BUCKET_GVL_WAIT] - account->wait_at_ready;
 
     /* An M:N thread may be on another native thread now, or have shared its own. */
-    if (RB_UNLIKELY(last_reader != account || account->reading.native != &last_reader || may_have_worked(account, transition->data->reason))) {
+    if (RB_UNLIKELY(last_reader != account || account->reading.native != &last_reader || may_have_worked(account))) {
         read_cpu(account, now, false);
     }
 }

@@ -34,14 +34,14 @@ class FullDump
     builder.spans[first_span] = nil
     yield builder
     recorder = DumpBuilder::Recorder.new(builder, DumpBuilder::Log::ROWS)
-    { sections: builder.format.sections, **recorder.logs, present: "\0".b + recorder.logs[:present].entries }
+    { sections: builder.format.sections, **recorder.logs, present: "\0\0".b + recorder.logs[:present].entries }
   end
 
   # Returns the log and the time of its end.
   def log(stretch, name, max_bytes, from)
-    entries = stretch[name].entries
+    entries = stretch[name].repeated
     repeats = entries.empty? ? 0 : (max_bytes * SHARES[name] / entries.bytesize).ceil
-    log = Bytes.number(from) + Bytes.number(1)
+    log = Bytes.numbers(from, 1, stretch[name].thread)
     repeats.times { log << (@new_names ? entries.gsub("GET /", (@tags += 1).to_s(36).rjust(5)) : entries) }
     [log, from + (repeats * (stretch[name].time - Traffic::START))]
   end

@@ -29,7 +29,7 @@ class DumpBuilder
             "wait reason blocked queued waker stack weight", "pause length run major stack", "totals fiber #{TOTALS}",
             "span span length lead_in fiber skipped #{TOTALS} name:text"].freeze
 
-    attr_reader :entries, :time
+    attr_reader :entries, :time, :thread
 
     # It drops the entries up to and at +drop_until+.
     def initialize(rows, start_ns, drop_until = nil, dropped = 0)
@@ -47,6 +47,7 @@ class DumpBuilder
     def add(time, kind, thread, fields = {})
       return drop(thread) if @drop_until && time <= @drop_until
 
+      @first ||= thread
       code, columns = @kinds.fetch(kind)
       Bytes.number((2 * code) + (thread == @thread ? 0 : 1), @entries)
       Bytes.number(time - @time, @entries)
@@ -54,6 +55,11 @@ class DumpBuilder
       @time = time
       @thread = thread
       columns.each { |name, type| add_field(fields[name], type) }
+    end
+
+    # The entries, as they would be if they followed themselves.
+    def repeated
+      @entries.sub(/\A((?:[\x80-\xff]*+.){2})[\x80-\xff]*+./mn) { Regexp.last_match(1) + Bytes.number(@first ^ @thread) }
     end
 
     def to_s
