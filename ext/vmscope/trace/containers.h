@@ -24,6 +24,15 @@ times(uint64_t a, uint64_t b)
     return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
 }
 
+static inline uint64_t
+little_endian(uint64_t number)
+{
+#ifdef WORDS_BIGENDIAN
+    number = __builtin_bswap64(number);
+#endif
+    return number;
+}
+
 #define ARRAY(type) struct { type *at; size_t size, room; }
 #define RESERVE(array, more) \
     ((array).size + (more) <= (array).room ? (void)0 : \

@@ -39,19 +39,32 @@ read_long_number(struct input *input)
     cut_off(input);
 }
 
+/* The CPU cannot foresee the sizes of times, so a number of two to five bytes is read with no branch on its size. */
 static inline uint64_t
 read_number(struct input *input)
 {
-    const uint8_t *at = input->at;
+    uint64_t bytes;
 
-    if (input->end - at < 4 || (at[0] & at[1] & at[2] & at[3] & 128)) {
-        struct input copy = *input;
-        const uint64_t number = read_long_number(&copy);
+    if (RB_LIKELY(input->end - input->at >= (ptrdiff_t)sizeof(bytes))) {
+        if (*input->at < 128) return *input->at++;
 
-        input->at = copy.at;
-        return number;
+        memcpy(&bytes, input->at, sizeof(bytes));
+        bytes = little_endian(bytes);
+
+        const uint64_t last_bytes = ~bytes & UINT64_C(0x8080808080);
+        if (RB_LIKELY(last_bytes)) {
+            input->at += __builtin_ctzll(last_bytes) / 8 + 1;
+            bytes &= last_bytes ^ (last_bytes - 1);
+            return (bytes & 0x7f) | (bytes >> 1 & 0x7f << 7) | (bytes >> 2 & 0x7f << 14) | (bytes >> 3 & 0x7f << 21) |
+                (bytes >> 4 & UINT64_C(0x7f) << 28);
+        }
     }
-    return take_number(&input->at);
+
+    struct input copy = *input;
+    const uint64_t number = read_long_number(&copy);
+
+    input->at = copy.at;
+    return number;
 }
 
 static struct text

@@ -17,15 +17,6 @@ enum head {
 };
 enum shift { LENGTH_SHIFT = 7, NAME_SHIFT = 10, THREAD_SHIFT = 12, PLACE_SHIFT = 14 };
 
-static inline uint64_t
-little_endian(uint64_t number)
-{
-#ifdef WORDS_BIGENDIAN
-    number = __builtin_bswap64(number);
-#endif
-    return number;
-}
-
 static inline void
 put(uint8_t **at, uint64_t number, unsigned int size)
 {
