@@ -11,7 +11,10 @@ static struct span *spare_spans;
 void
 span_name_append(struct span_name *name, VALUE text)
 {
-    VALUE utf8 = rb_str_conv_enc(text, NULL, rb_utf8_encoding());
+    const int encoding = RB_ENCODING_GET_INLINED(text);
+
+    /* A server's strings are binary, and a conversion would only copy them. */
+    VALUE utf8 = encoding == rb_ascii8bit_encindex() || encoding == rb_usascii_encindex() ? text : rb_str_conv_enc(text, NULL, rb_utf8_encoding());
     const size_t room = sizeof(name->bytes) - name->size, size = (size_t)RSTRING_LEN(utf8);
 
     memcpy(name->bytes + name->size, RSTRING_PTR(utf8), size < room ? size : room);

@@ -16,15 +16,15 @@ module VMScope
         return response if headers.nil? || status == -1
 
         metrics = Request.server_timing(time.running, time.gc, time.gvl_wait, time.blocked)
-        [status, headers.is_a?(Hash) ? merge(headers.dup, metrics) : append(headers, metrics), body]
+        [status, headers.is_a?(Hash) ? merge(headers, metrics) : append(headers, metrics), body]
       end
 
-      # Rack 2 allows a name in any case.
+      # Hash#merge makes the quickest copy, but a subclass may have more to copy.
       def self.merge(headers, metrics)
-        name = NAME
-        headers.each_key { |key| name = key if key.size == NAME.size && NAME.casecmp(key)&.zero? }
-        headers[name] = join(headers[name], metrics)
-        headers
+        copy = headers.instance_of?(Hash) ? headers.merge : headers.dup
+        name = Request.server_timing_name(copy)
+        copy[name || NAME] = name ? join(copy[name], metrics) : metrics
+        copy
       end
 
       def self.join(theirs, ours)
