@@ -21,10 +21,10 @@ struct thread_log {
     uint8_t state, reason; /* as of its last entry */
     bool in_history;
     uint32_t waker;
-    struct totals logged; /* as of its last `totals` */
-
     uint64_t logged_off_cpu;
     int64_t until_wait_sample;
+    struct totals logged; /* as of its last `totals` */
+
     size_t gc_count;               /* at its last GC_ENTER */
     bool in_fiber;                 /* as far as the fiber events tell */
     uint32_t fiber;                /* the running one, or 0 for the root */

@@ -65,9 +65,14 @@ static void
 log_history(const struct transition *transition, enum event_kind kind, const uint64_t *numbers, size_t count)
 {
     struct thread_record *record = transition->record;
-    const struct totals totals = totals_at(&record->account, transition->now);
 
-    history_begin(record, &totals, transition->now, ENTRY_ROOM(count));
+    if (record->account.since == transition->now) {
+        history_begin(record, &record->account.totals, transition->now, ENTRY_ROOM(count));
+    }
+    else {
+        const struct totals totals = totals_at(&record->account, transition->now);
+        history_begin(record, &totals, transition->now, ENTRY_ROOM(count));
+    }
     log_numbers(&recording.history, kind, transition->now, record->id, numbers, count);
 }
 
@@ -113,6 +118,10 @@ log_wait(const struct transition *transition, uint64_t blocked, uint64_t queued)
     const bool own_stack = blocked >= LONG_NS || reason == RUBY_INTERNAL_THREAD_REASON_PREEMPTED;
     const uint64_t weight = own_stack ? 0 : weigh_short_wait(&record->log, transition->now);
     if (!own_stack && !weight && queued < LONG_QUEUE_NS) return;
+
+    /* These are needed after the stack, and are not in the CPU's caches after a wait. */
+    for (size_t at = 0; at < sizeof(record->log.logged); at += 64) __builtin_prefetch((const char *)&record->log.logged + at);
+    __builtin_prefetch(recording.history.cursor);
 
     const uint32_t session = record->log.session;
     const uint64_t stack = own_stack || weight ? stacks_own(transition->data->thread) : 0;

@@ -193,14 +193,21 @@ static void
 find_frames(const struct capture *capture)
 {
     const uint64_t phase = atomic_load_explicit(&gc_phase, memory_order_relaxed);
-    int shared = table.known_phase == phase ? table.known_count : 0;
+    const rb_profile_location_t *const outermost = &capture->locations[capture->count - 1];
+    const int comparable = table.known_phase != phase ? 0 : table.known_count < capture->count ? table.known_count : capture->count;
+    int shared = 0;
 
-    for (int depth = 0; depth < capture->count; depth++) {
-        const rb_profile_location_t *location = &capture->locations[capture->count - 1 - depth];
+    while (shared < comparable && memcmp(outermost - shared, &table.known[shared].location, sizeof(*outermost)) == 0) shared++;
+
+    /* Under a JIT compiler, neither a frame's code nor its entry is in the CPU's caches. */
+    for (int depth = shared; depth < capture->count; depth++) {
+        __builtin_prefetch((const void *)outermost[-depth].code);
+        __builtin_prefetch(cache_entry(&table.by_address, mix_location(address_key(false), outermost - depth)));
+    }
+    for (int depth = shared; depth < capture->count; depth++) {
+        const rb_profile_location_t *location = outermost - depth;
         struct known_frame *known = &table.known[depth];
-        if (depth < shared && memcmp(location, &known->location, sizeof(*location)) == 0) continue;
 
-        shared = 0;
         known->location = *location;
         const bool young = is_young(location->code) || is_young(location->method);
         known->frame = find_frame(location, young);
@@ -240,7 +247,8 @@ find_stack(const struct capture *capture)
 {
     uint64_t addresses = DEFINE_STACK;
 
-    for (int i = 0; i < capture->count; i++) addresses = mix_location(addresses, &capture->locations[i]);
+    /* A sum, so that no frame waits for the one before. */
+    for (int i = 0; i < capture->count; i++) addresses += mix_location((uint64_t)i * UINT64_C(0xd6e8feb86659fd93), &capture->locations[i]);
     for (int young = 0; young < 2; young++) {
         const uint64_t key = mix(address_key(young), addresses);
         const struct cache_entry *entry = cache_entry(&table.by_address, key);
