@@ -8,11 +8,14 @@ require "tmpdir"
 require_relative "../clients/puma_server"
 require_relative "puma/crossover"
 
+EMPTY = Bench::Crossover::Endpoint.new(title: "An empty handler, with everything on", path: "/", setting: :everything,
+                                       batch: 300, turns: 8, warm_up: 10, seconds: 50, target: 0.92)
 ENDPOINTS = [
-  Bench::Crossover::Endpoint.new(title: "A page: read 200 JSON records from a file, sort them, render them by ERB",
-                                 path: "/products", batch: 48, warm_up: 20, seconds: 100, target: 0.98),
-  Bench::Crossover::Endpoint.new(title: "An empty handler",
-                                 path: "/", batch: 300, warm_up: 10, seconds: 50, target: 0.92)
+  EMPTY.with(title: "Read 200 JSON records from a file, sort them and render them by ERB, with everything on",
+             path: "/products", batch: 48, turns: 24, warm_up: 20, seconds: 120, target: 0.98),
+  EMPTY,
+  EMPTY.with(title: "An empty handler, with the defaults", setting: :defaults, target: nil),
+  EMPTY.with(title: "An empty handler, with only a fixed Server-Timing header", setting: :fixed_header, target: nil)
 ].freeze
 
 def serve(&)
@@ -22,7 +25,7 @@ def serve(&)
 end
 
 $stdout.sync = true
-puts "Puma with 8 threads, YJIT and everything on, under #{Bench::Contender::CONNECTIONS} connections"
+puts "Puma with 8 threads and YJIT, under #{Bench::Contender::CONNECTIONS} connections"
 verdicts = serve do |first|
   serve { |second| ENDPOINTS.map { |endpoint| Bench::Crossover.new(first, second).measure(endpoint) } }
 end

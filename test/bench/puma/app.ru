@@ -3,7 +3,7 @@
 require_relative "catalogue"
 require_relative "switch"
 
-use Bench::Switch, { server_timing: true, dump_over: 30 }
+use Bench::Switch
 
 catalogue = Catalogue.new("products.json")
 run(lambda do |env|

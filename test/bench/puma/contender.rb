@@ -16,7 +16,7 @@ module Bench
       CPUs.pin(server.pid, CPUs::ALL.last)
     end
 
-    def switch(on) = control(on ? "on" : "off")
+    def switch(setting) = control(setting)
 
     # Fails unless the last recording was the real thing.
     def verify

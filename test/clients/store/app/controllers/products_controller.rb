@@ -4,7 +4,7 @@
 class ProductsController < ApplicationController
   def index
     @categories = Category.order(:name)
-    @products = Product.includes(:category).order(:id).limit(20)
+    @products = Product.includes(:category).order(:id).limit(Integer(params.fetch(:count, 20)))
     @count = Product.count
   end
 
