@@ -13,7 +13,6 @@ struct request {
 };
 
 static VALUE cRequestTime;
-static VALUE key_method, key_script_name, key_path_info;
 
 static void
 request_mark(void *data)
@@ -33,27 +32,9 @@ static const rb_data_type_t request_type = {
     .flags = RUBY_TYPED_FREE_IMMEDIATELY | RUBY_TYPED_WB_PROTECTED | RUBY_TYPED_EMBEDDABLE,
 };
 
-static void
-append_from_env(struct span_name *name, VALUE env, VALUE key)
-{
-    VALUE text = rb_hash_lookup(env, key);
-
-    if (RB_TYPE_P(text, T_STRING)) span_name_append(name, text);
-}
-
-/* The query is left out, as it can hold secrets. */
-static void
-name_by_path(struct span_name *name, VALUE env)
-{
-    Check_Type(env, T_HASH);
-    append_from_env(name, env, key_method);
-    if (name->size < sizeof(name->bytes)) name->bytes[name->size++] = ' ';
-    append_from_env(name, env, key_script_name);
-    append_from_env(name, env, key_path_info);
-}
-
+/* Takes a name, or else the method and the parts of the path.  Joining those in Ruby would make a String. */
 static VALUE
-request_start(VALUE klass, VALUE env, VALUE given_name)
+request_start(int count, const VALUE *parts, VALUE klass)
 {
     struct request *request;
     VALUE self = TypedData_Make_Struct(klass, struct request, &request_type, request);
@@ -62,8 +43,10 @@ request_start(VALUE klass, VALUE env, VALUE given_name)
 
     RB_OBJ_WRITE(self, &request->thread, rb_thread_current());
     name.size = 0;
-    if (NIL_P(given_name)) name_by_path(&name, env);
-    else span_name_append(&name, StringValue(given_name));
+    for (int i = 0; i < count; i++) {
+        if (i == 1 && name.size < sizeof(name.bytes)) name.bytes[name.size++] = ' ';
+        if (RB_TYPE_P(parts[i], T_STRING)) span_name_append(&name, parts[i]);
+    }
 
     const uint64_t now = accounting_read_own(record, &request->start);
     const struct lead_in lead_in = accounting_take_lead_in(record, now);
@@ -130,23 +113,10 @@ request_finish(VALUE self)
     return to_request_time(request, &totals);
 }
 
-static VALUE
-env_key(const char *name)
-{
-    VALUE key = rb_interned_str_cstr(name);
-
-    rb_gc_register_mark_object(key);
-    return key;
-}
-
 void
 define_request(VALUE vmscope)
 {
     VALUE request = rb_define_class_under(vmscope, "Request", rb_cObject);
-
-    key_method = env_key("REQUEST_METHOD");
-    key_script_name = env_key("SCRIPT_NAME");
-    key_path_info = env_key("PATH_INFO");
 
     cRequestTime = rb_data_define(rb_path2class("Data"), TOTALS_MEMBERS, "waited_before", "off_cpu", NULL);
     rb_gc_register_mark_object(cRequestTime);
@@ -154,7 +124,7 @@ define_request(VALUE vmscope)
 
     rb_ext_ractor_safe(true);
     rb_undef_alloc_func(request);
-    rb_define_singleton_method(request, "start", request_start, 2);
+    rb_define_singleton_method(request, "start", request_start, -1);
     rb_define_method(request, "time", request_time, 0);
     rb_define_method(request, "finish", request_finish, 0);
     define_server_timing(request);

@@ -22,7 +22,7 @@ module VMScope
     end
 
     def call(env)
-      request = Request.start(env, @name && name_of(env))
+      request = start(env)
       begin
         response = @app.call(env)
         streaming = streaming?(env, response)
@@ -51,6 +51,12 @@ module VMScope
       return value if value.nil? || value.respond_to?(:call)
 
       raise ArgumentError, "#{option} must respond to call, and #{value.inspect} does not"
+    end
+
+    # The query is left out, as it can hold secrets.
+    def start(env)
+      name = @name && name_of(env)
+      name ? Request.start(name) : Request.start(env["REQUEST_METHOD"], env["SCRIPT_NAME"], env["PATH_INFO"])
     end
 
     def name_of(env)
