@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "vmscope/error"
+require "vmscope/integrations"
 require "vmscope/timeline"
 
 # Tools on the VM's instrumentation. Nothing is on until it is asked for.
