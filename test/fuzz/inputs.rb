@@ -6,6 +6,7 @@ require_relative "../library/traffic"
 # Most damage is inside a section whose size is then put right, so that it gets past the outer checks.
 class FuzzInputs
   EDGES = [0, 1, 2, 127, 128, 1025, 1_000_000, (1 << 32) - 1, 1 << 32, (1 << 63) - 1, 1 << 63, (1 << 64) - 1].freeze
+  VALUES = ["s", "s\xff", "i", "i-7", "i\0", "i#{"9" * 200}", "f", "f1.5", "f1e999", "fNaN", "b", "btrue", "?"].freeze
   ROWS = DumpBuilder::Log::ROWS.map { _1.split.map(&:to_sym) }.freeze
 
   def initialize(seed)
@@ -78,12 +79,17 @@ class FuzzInputs
     words.to_h do |word|
       case word
       when :"name:text" then [:name, any(["", "a", "b", "\xff"])]
+      when :"attributes:text" then [:attributes, attributes]
       when :"blocked:list" then [:blocked, Array.new(rand(3)) { [rand(13), number] }.to_h]
       when :reason, :state, :waker, :stack, :fiber then [word, rand(5)]
       when :withdrawn then [word, chance(9)]
       else [word, number]
       end
     end
+  end
+
+  def attributes
+    DumpBuilder::Bytes.texts(Array.new(rand(3)) { [any(["", "k", "\xff"]), any(VALUES)] }.flatten)
   end
 
   def number = any([0, rand(8), rand(8), rand(300), rand(9_000_000), any(EDGES)])

@@ -4,6 +4,7 @@
 # Gives seeded inputs to the reader for DURATION seconds, and asks everything of each that it accepts.
 # FILE always has the input that is being tried, so it is left behind by a crash.
 
+require "json"
 require_relative "inputs"
 
 # Asks a dump and its trace for all that they have, and raises if an answer breaks a promise.
@@ -55,6 +56,7 @@ class Questions
   def ask_lists
     @trace.threads.values.map(&:ractor).uniq.each { |ractor| @trace.each_hold(ractor) { nil } }
     all(:each_span).each { promise "a span's ends in order", _1.from <= _1.to }
+    all(:each_span).each { JSON.generate(@trace.attributes(_1)) }
     all(:each_pause).each { promise "a pause's ends in order", _1.from <= _1.to }
     all(:each_fiber).each { |_, _, _, from, to| promise "a fiber's ends in order", from <= to }
     all(:each_sample).each { |*, stack, span| [@trace.stack(stack), @trace.name(span)] }

@@ -44,6 +44,30 @@ class Format2Test < Minitest::Test
                   [:absent, nil]], dump.threads.values.map { [_1.state, _1.reason] })
   end
 
+  def test_a_note_names_a_span_that_neither_buffer_has_the_beginning_of
+    dump = DumpBuilder.load(events_from: 5, least_span: 100) do |b|
+      b.thread 1, state: :running
+      b.event(1, :span_begin, 1, span = b.span("first"), 0)
+      b.entry(9, :events, :span_note, 1, span:, name: "last", attributes: DumpBuilder::Bytes.texts(%w[a i1 b ?x]))
+      b.event(9, :span_end, 1, span)
+    end
+
+    assert_equal ["last", { "a" => 1, "b" => "x" }],
+                 VMScope::Report.new(dump).to_h.dig(:slowest_spans, 0).values_at(:name, :attributes)
+  end
+
+  def test_damaged_attributes_are_refused
+    { "\1a" => /cut off/, "\1a\0" => /an attribute has no type/ }.each do |attributes, message|
+      error = assert_raises(VMScope::Dump::Error) do
+        DumpBuilder.load do |b|
+          b.thread 1, state: :running
+          b.entry(9, :events, :span_note, 1, attributes:)
+        end
+      end
+      assert_match message, error.message
+    end
+  end
+
   def test_a_location_is_like_a_backtrace
     dump = DumpBuilder.load do |b|
       b.location([nil, nil, "Array#sort"], [nil, nil, "Array#each"], ["a.rb", 7, "Cart#total"], 12,

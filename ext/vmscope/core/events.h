@@ -33,8 +33,9 @@
     KIND(WAIT, "wait reason blocked queued waker stack weight") \
     KIND(PAUSE, "pause length run major stack") \
     KIND(TOTALS, "totals fiber " TOTALS_FIELDS) \
-    KIND(SPAN, "span span length lead_in fiber skipped " TOTALS_FIELDS " name:text") \
-    KIND(THREAD, "thread ractor state reason name:text")
+    KIND(SPAN, "span span length lead_in fiber skipped " TOTALS_FIELDS " name:text attributes:text") \
+    KIND(THREAD, "thread ractor state reason name:text") \
+    KIND(SPAN_NOTE, "span_note span name:text attributes:text")
 
 enum event_kind {
 #define KIND_CONSTANT(constant, row) KIND_##constant,
@@ -45,6 +46,9 @@ enum event_kind {
 
 /* The `state` of a `thread`. */
 enum thread_state { STATE_ABSENT, STATE_STARTED, STATE_READY, STATE_RUNNING, STATE_SUSPENDED };
+
+/* The first byte of a value among a span's `attributes`. */
+enum attribute_type { ATTRIBUTE_STRING = 's', ATTRIBUTE_INTEGER = 'i', ATTRIBUTE_FLOAT = 'f', ATTRIBUTE_BOOLEAN = 'b' };
 
 /* What a `stacks` section is made of. */
 enum definition { DEFINE_TEXT, DEFINE_FRAME, DEFINE_STACK };

@@ -1,7 +1,6 @@
 #include "span.h"
-#include "ruby/encoding.h"
 
-/* About what a `span` and its `totals` take, besides the name. */
+/* About what a `span` and its `totals` take, besides the name and the attributes. */
 #define SPAN_BYTES 56
 
 /* It has those of earlier sessions too, until their owners end them. */
@@ -9,16 +8,20 @@ static struct span open_spans = {.previous = &open_spans, .next = &open_spans};
 static struct span *spare_spans;
 
 void
+span_name_append_bytes(struct span_name *name, const char *bytes, size_t size)
+{
+    const size_t room = sizeof(name->bytes) - name->size;
+
+    memcpy(name->bytes + name->size, bytes, size < room ? size : room);
+    name->size += size < room ? size : room;
+}
+
+void
 span_name_append(struct span_name *name, VALUE text)
 {
-    const int encoding = RB_ENCODING_GET_INLINED(text);
+    VALUE utf8 = recorded_text(text);
 
-    /* A server's strings are binary, and a conversion would only copy them. */
-    VALUE utf8 = encoding == rb_ascii8bit_encindex() || encoding == rb_usascii_encindex() ? text : rb_str_conv_enc(text, NULL, rb_utf8_encoding());
-    const size_t room = sizeof(name->bytes) - name->size, size = (size_t)RSTRING_LEN(utf8);
-
-    memcpy(name->bytes + name->size, RSTRING_PTR(utf8), size < room ? size : room);
-    name->size += size < room ? size : room;
+    span_name_append_bytes(name, RSTRING_PTR(utf8), (size_t)RSTRING_LEN(utf8));
     RB_GC_GUARD(utf8);
 }
 
@@ -45,6 +48,8 @@ span_begin(struct thread_record *record, const struct span_name *name, uint64_t 
     span->began_at = now;
     span->lead_in = lead_in;
     span->at_begin = *totals;
+    span->renamed = false;
+    span->attributes.size = 0;
     span->name.size = name->size;
     memcpy(span->name.bytes, name->bytes, name->size);
 
@@ -73,6 +78,34 @@ span_next_open(const struct span *span)
     return NULL;
 }
 
+/* Spans of one fiber nest, so its newest is its innermost. */
+struct span *
+span_current(const struct thread_record *record)
+{
+    logs_lock();
+
+    struct span *span = open_spans.previous;
+    while (span != &open_spans && !(span->thread == record->id && span->fiber == record->log.fiber && is_recorded(span))) span = span->previous;
+    logs_unlock();
+    return span == &open_spans ? NULL : span;
+}
+
+static uint8_t *
+put_name_and_attributes(uint8_t *out, const struct span *span)
+{
+    return put_text(put_text(out, span->name.bytes, span->name.size), (const char *)span->attributes.bytes, span->attributes.size);
+}
+
+/* A span's name and attributes are written once, at its end, however often they changed. */
+static void
+log_note(const struct span *span, uint64_t now)
+{
+    struct log *log = &recording.events;
+
+    log_reserve(log, ENTRY_ROOM(3) + span->name.size + span->attributes.size + ENTRY_ROOM(2));
+    log->cursor = put_name_and_attributes(put_number(log_entry(log, KIND_SPAN_NOTE, now, span->thread), span->id), span);
+}
+
 void
 log_span(struct log *log, const struct span *span, uint64_t now, const struct totals *totals, uint64_t skipped)
 {
@@ -82,7 +115,7 @@ log_span(struct log *log, const struct span *span, uint64_t now, const struct to
 
     totals_subtract(&own, &span->at_begin);
     for (size_t i = 0; i < sizeof(numbers) / sizeof(*numbers); i++) out = put_number(out, numbers[i]);
-    log->cursor = put_text(put_totals(out, &own), span->name.bytes, span->name.size);
+    log->cursor = put_name_and_attributes(put_totals(out, &own), span);
 }
 
 /* This releases the logs' lock. */
@@ -105,8 +138,11 @@ span_end(struct span *span, struct thread_record *record, uint64_t now, const st
     logs_lock();
     if (is_recorded(span)) {
         log_off_cpu(record, now);
+        if (span->renamed || span->attributes.size) log_note(span, now);
         log_numbers(&recording.events, KIND_SPAN_END, now, span->thread, NUMBERS(span->id, false));
-        if (budget_admits(&recording.span_budget, SPAN_BYTES + span->name.size, now - span->began_at + span->lead_in, now)) {
+
+        const size_t bytes = SPAN_BYTES + span->name.size + span->attributes.size;
+        if (budget_admits(&recording.span_budget, bytes, now - span->began_at + span->lead_in, now)) {
             history_begin(record, totals, now, SPAN_ROOM);
             log_span(&recording.history, span, now, totals, recording.skipped_spans);
             recording.skipped_spans = 0;

@@ -2,9 +2,11 @@
 #ifndef VMSCOPE_SPAN_H
 #define VMSCOPE_SPAN_H
 
+#include "attributes.h"
 #include "recording.h"
 
-#define SPAN_ROOM (ENTRY_ROOM(6) + TOTALS_ROOM + MAX_NAME_BYTES)
+#define SPAN_ROOM (ENTRY_ROOM(7) + TOTALS_ROOM + MAX_NAME_BYTES + MAX_ATTRIBUTES_BYTES)
+_Static_assert(ENTRY_ROOM(1) + TOTALS_ROOM + SPAN_ROOM <= MAX_ROOM, "a span and its totals are reserved together");
 
 struct span_name {
     size_t size;
@@ -17,14 +19,20 @@ struct span {
     uint32_t session, thread, fiber;
     uint64_t id, began_at, lead_in;
     struct totals at_begin;
+    bool renamed;
+    struct attributes attributes;
     struct span_name name;
 };
 
 /* Adds a String to the name, in UTF-8 if it can be converted, as far as there is room. */
 void span_name_append(struct span_name *name, VALUE text);
+void span_name_append_bytes(struct span_name *name, const char *bytes, size_t size);
 
 /* For the current thread, with its totals at `now`.  NULL while nothing is recorded. */
 struct span *span_begin(struct thread_record *record, const struct span_name *name, uint64_t now, const struct totals *totals, uint64_t lead_in);
+
+/* The innermost open span of the current thread's running fiber, or NULL. */
+struct span *span_current(const struct thread_record *record);
 
 /*
  * Each of these gives back the span, which may be NULL.  Its memory stays readable, and is used for later

@@ -1,6 +1,6 @@
 /* The methods of VMScope::Timeline that are in C.  lib/vmscope/timeline.rb has the rest. */
+#include "annotation.h"
 #include "snapshot.h"
-#include "span.h"
 #include "../core/native.h"
 #include <pthread.h>
 
@@ -158,18 +158,21 @@ needs_guard(const struct thread_record *record)
 }
 
 static VALUE
-timeline_span(VALUE self, VALUE given_name)
+timeline_span(int count, const VALUE *arguments, VALUE self)
 {
+    const bool has_keywords = count > 0 && rb_keyword_given_p();
     struct span_name name;
+    struct annotation annotation;
     struct totals totals;
 
-    if (SYMBOL_P(given_name)) given_name = rb_sym2str(given_name);
-    StringValue(given_name);
+    rb_check_arity(count - has_keywords, 1, 1);
+    span_name_from(&name, arguments[0]);
+    if (has_keywords) {
+        annotation_read(&annotation, NULL, arguments[1]);
+        if (annotation.named) rb_raise(rb_eArgError, "an attribute cannot be called name, which is the span's own");
+    }
     rb_need_block();
     if (!recording_running()) return run_block(Qnil);
-
-    name.size = 0;
-    span_name_append(&name, given_name);
 
     struct block_span block = {.record = thread_record_own()};
     if (needs_guard(block.record)) block.guard = TypedData_Wrap_Struct(0, &guard_type, NULL);
@@ -177,8 +180,15 @@ timeline_span(VALUE self, VALUE given_name)
     const uint64_t now = accounting_read_own(block.record, &totals);
     block.span = span_begin(block.record, &name, now, &totals, 0);
     if (block.span) block.use = block.span->use;
+    if (block.span && has_keywords) annotation_apply(&annotation, block.span);
     if (block.guard) RTYPEDDATA_DATA(block.guard) = block.span;
     return rb_ensure(run_block, Qnil, end_block, (VALUE)&block);
+}
+
+static VALUE
+timeline_annotate(int count, const VALUE *arguments, VALUE self)
+{
+    return annotate(recording_running() ? span_current(thread_record_own()) : NULL, count, arguments);
 }
 
 static void
@@ -193,6 +203,7 @@ define_timeline(VALUE vmscope)
     VALUE timeline = rb_define_module_under(vmscope, "Timeline"), singleton = rb_singleton_class(timeline);
 
     recording_init();
+    annotation_init();
     pthread_atfork(NULL, NULL, after_fork_in_child);
     rb_gc_register_address(&properties);
     rb_gc_register_address(&stopped_dump);
@@ -204,5 +215,6 @@ define_timeline(VALUE vmscope)
     rb_ext_ractor_safe(true);
     rb_define_private_method(singleton, "dump_bytes", timeline_dump_bytes, 0);
     rb_define_method(singleton, "running?", timeline_running_p, 0);
-    rb_define_method(singleton, "span", timeline_span, 1);
+    rb_define_method(singleton, "span", timeline_span, -1);
+    rb_define_method(singleton, "annotate", timeline_annotate, -1);
 }

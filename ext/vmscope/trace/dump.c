@@ -29,6 +29,7 @@ dump_release(struct dump *dump)
     RELEASE(dump->layouts);
     RELEASE(dump->columns);
     RELEASE(dump->places);
+    RELEASE(dump->notes);
     map_release(&dump->thread_numbers);
     map_release(&dump->span_names);
     map_release(&dump->stack_numbers);
@@ -67,4 +68,18 @@ dump_span_name(const struct dump *dump, uint64_t id)
     const uint32_t string = map_get(&dump->span_names, id);
 
     return string ? dump->strings.at[string - 1] : (struct text){0};
+}
+
+const struct note *
+dump_note(const struct dump *dump, uint64_t span)
+{
+    size_t low = 0, high = dump->notes.size;
+
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+
+        if (dump->notes.at[middle].span < span) low = middle + 1;
+        else high = middle;
+    }
+    return low < dump->notes.size && dump->notes.at[low].span == span ? &dump->notes.at[low] : NULL;
 }

@@ -24,7 +24,7 @@
     FIELD(STACK, "stack") FIELD(WEIGHT, "weight") FIELD(TICKS, "ticks") FIELD(FIRST, "first") FIELD(LAST, "last") \
     FIELD(BLOCKED, "blocked") FIELD(QUEUED, "queued") FIELD(SKIPPED, "skipped") FIELD(RUNNING, "running") \
     FIELD(OFF_CPU, "off_cpu") FIELD(GC, "gc") FIELD(GVL_WAIT, "gvl_wait") FIELD(STATE, "state") \
-    FIELD(NAME, "name:text") FIELD(BLOCKED_BY, "blocked:list")
+    FIELD(NAME, "name:text") FIELD(BLOCKED_BY, "blocked:list") FIELD(ATTRIBUTES, "attributes:text")
 
 enum field {
 #define FIELD_CONSTANT(constant, word) FIELD_##constant,
@@ -44,13 +44,13 @@ struct place {
     bool known, sampled;
 };
 
-/* Only the fields in its kind's row are set.  A waker is a thread's number. */
+/* Only the fields in its kind's row are set.  A waker is a thread's number.  A `span_begin` has what its span's note says. */
 struct entry {
     uint64_t time;
     enum event_kind kind;
     uint32_t thread;
     uint64_t field[FIELD_COUNT + 1];
-    struct text name;
+    struct text name, attributes;
     struct list blocked_by;
     struct place place;
     uint64_t location_id;
@@ -103,6 +103,17 @@ struct placed_event {
     struct place place;
 };
 
+/* Some of the file's bytes. */
+struct extent {
+    uint32_t offset, size;
+};
+
+/* The last name of a span, and its attributes. */
+struct note {
+    uint64_t span;
+    struct extent name, attributes;
+};
+
 struct dump {
     VALUE body;
     const uint8_t *bytes;
@@ -139,6 +150,7 @@ struct dump {
     ARRAY(struct layout) layouts;
     ARRAY(struct column) columns;
     ARRAY(struct placed_event) places;
+    ARRAY(struct note) notes; /* by span */
     struct map withdrawn;
     struct stack_range { uint64_t first_id; uint32_t before, count; } stack_ranges[MAX_STACK_SECTIONS];
     unsigned int stack_range_count;
@@ -165,11 +177,25 @@ struct cursor cursor_at(const struct dump *dump, enum log_name log);
 /* Returns NULL at the end.  Passes over unknown kinds and threads, and withdrawn spans. */
 const struct entry *cursor_next(struct cursor *cursor);
 struct text dump_span_name(const struct dump *dump, uint64_t id);
+/* NULL if it has none. */
+const struct note *dump_note(const struct dump *dump, uint64_t span);
 
 static inline struct thread *
 dump_thread(const struct dump *dump, uint32_t number)
 {
     return &dump->threads.at[number - 1];
+}
+
+static inline struct extent
+extent_of(const struct dump *dump, struct text text)
+{
+    return (struct extent){text.size ? (uint32_t)(text.at - dump->bytes) : 0, text.size};
+}
+
+static inline struct text
+text_in(const struct dump *dump, struct extent extent)
+{
+    return (struct text){dump->bytes + extent.offset, extent.size};
 }
 
 /* Whether each_event yields it. */
@@ -199,6 +225,9 @@ uint32_t stack_number(const struct dump *dump, uint64_t id);
 uint64_t stack_id(const struct dump *dump, uint32_t number);
 /* Fills `frames` with their numbers as Integers, innermost first. */
 void stack_frames(const struct dump *dump, uint32_t number, VALUE *frames);
+
+/* span_attributes.c */
+VALUE attributes_hash(struct text attributes);
 
 /* reader.c */
 void reader_init(VALUE dump_class);

@@ -381,6 +381,7 @@ read_fields(const struct dump *dump, struct input *input, const struct layout *l
 
         entry->field[field] = 0;
         if (field == FIELD_NAME) entry->name = text_of("");
+        if (field == FIELD_ATTRIBUTES) entry->attributes = (struct text){0};
         if (field == FIELD_BLOCKED_BY) entry->blocked_by = (struct list){0};
     }
     for (uint32_t i = 0; i < layout->columns; i++) {
@@ -392,6 +393,7 @@ read_fields(const struct dump *dump, struct input *input, const struct layout *l
         else if (column.type == COLUMN_TEXT) {
             const struct text text = read_text(input);
             if (column.field == FIELD_NAME) entry->name = text;
+            if (column.field == FIELD_ATTRIBUTES) entry->attributes = text;
         }
         else if (column.type == COLUMN_LIST) {
             const struct list list = read_list(input);
@@ -429,8 +431,18 @@ check_reason(const struct dump *dump, uint64_t reason)
 }
 
 static void
-check_entry(const struct dump *dump, const struct entry *entry)
+check_attributes(struct text attributes, const char *log_name)
 {
+    for (struct input input = input_of(attributes, log_name); input.at < input.end;) {
+        read_text(&input);
+        if (read_text(&input).size == 0) corrupt("an attribute has no type");
+    }
+}
+
+static void
+check_entry(const struct dump *dump, const struct entry *entry, const char *log_name)
+{
+    if (kind_has(entry->kind, FIELD_ATTRIBUTES) && entry->attributes.size) check_attributes(entry->attributes, log_name);
     if (kind_has(entry->kind, FIELD_REASON)) check_reason(dump, entry->field[FIELD_REASON]);
     if (kind_has(entry->kind, FIELD_STATE) && entry->field[FIELD_STATE] > STATE_SUSPENDED) {
         corrupt("there is no thread state %"PRIu64, entry->field[FIELD_STATE]);
@@ -471,7 +483,7 @@ learn_thread(struct dump *dump, uint32_t id, const struct entry *entry, enum log
     }
 }
 
-/* Checks every entry, and finds the threads and the withdrawn spans. */
+/* Checks every entry, and finds the threads, the notes and the withdrawn spans. */
 static void
 survey(struct dump *dump, enum log_name log)
 {
@@ -481,9 +493,12 @@ survey(struct dump *dump, enum log_name log)
     while (cursor.at != cursor.end) {
         read_entry(&cursor, log_names[log]);
         if (cursor.thread_id == 0 || cursor.thread_id > UINT32_MAX) corrupt("an event belongs to no thread");
-        check_entry(dump, entry);
+        check_entry(dump, entry, log_names[log]);
         if (entry->kind == KIND_THREAD || entry->kind == KIND_EXITED) {
             learn_thread(dump, (uint32_t)cursor.thread_id, entry, log);
+        }
+        if (entry->kind == KIND_SPAN_NOTE || (entry->kind == KIND_SPAN && log == LOG_PRESENT)) {
+            PUSH(dump->notes, (struct note){entry->field[FIELD_SPAN], extent_of(dump, entry->name), extent_of(dump, entry->attributes)});
         }
         if (entry->kind == KIND_SPAN_END && entry->field[FIELD_WITHDRAWN]) {
             map_put(&dump->withdrawn, entry->field[FIELD_SPAN], 1);
@@ -560,12 +575,16 @@ index_events(struct dump *dump)
     sort_places(dump->places.at, dump->places.size);
 }
 
+#define NOTE_BEFORE(one, other) ((one)->span != (other)->span ? (one)->span < (other)->span : (one)->name.offset < (other)->name.offset)
+DEFINE_SORT(sort_notes, struct note, NOTE_BEFORE)
+
 void
 format2_read(struct dump *dump, size_t size)
 {
     dump->frame_lists = dump->bytes;
     read_sections(dump, size);
     for (enum log_name log = 0; log < LOG_COUNT; log++) survey(dump, log);
+    sort_notes(dump->notes.at, dump->notes.size);
     index_events(dump);
 }
 
@@ -580,6 +599,15 @@ find_place(struct cursor *cursor)
     entry->location_id = stack_id(dump, entry->place.stack);
 }
 
+static void
+apply_note(const struct dump *dump, struct entry *entry)
+{
+    const struct note *note = dump_note(dump, entry->field[FIELD_SPAN]);
+
+    entry->attributes = note ? text_in(dump, note->attributes) : (struct text){0};
+    if (note) entry->name = text_in(dump, note->name);
+}
+
 /* Puts numbers in place of ids.  Returns whether the entry is to be shown. */
 static bool
 resolve(struct cursor *cursor)
@@ -589,6 +617,7 @@ resolve(struct cursor *cursor)
     uint64_t *field = entry->field;
 
     if (entry->kind == KIND_COUNT || !entry->thread) return false;
+    if (entry->kind == KIND_SPAN_BEGIN) apply_note(dump, entry);
     if (kind_has(entry->kind, FIELD_SPAN)) return !map_get(&dump->withdrawn, field[FIELD_SPAN]);
 
     if (kind_has(entry->kind, FIELD_WAKER) && field[FIELD_WAKER]) {
@@ -621,7 +650,7 @@ format2_index_span_names(struct dump *dump)
         struct cursor cursor = cursor_at(dump, log);
 
         for (const struct entry *entry; (entry = cursor_next(&cursor));) {
-            if (entry->kind != KIND_SPAN_BEGIN && entry->kind != KIND_SPAN) continue;
+            if (!kind_has(entry->kind, FIELD_SPAN) || !kind_has(entry->kind, FIELD_NAME)) continue;
             PUSH(dump->strings, entry->name);
             map_put(&dump->span_names, entry->field[FIELD_SPAN], (uint32_t)dump->strings.size);
         }

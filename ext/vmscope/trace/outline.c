@@ -16,6 +16,16 @@ name_number(struct build *build, struct text name)
     return map_get(&build->long_names, address);
 }
 
+static void
+set_attributes(struct build *build, uint32_t span, struct text attributes)
+{
+    struct trace *trace = build->trace;
+
+    if (attributes.size == 0) return;
+    while (trace->attributes.size < span) PUSH(trace->attributes, (struct extent){0});
+    trace->attributes.at[span - 1] = extent_of(build->dump, attributes);
+}
+
 /* Whatever lies before `earliest` is cut off. */
 static void
 set_beginning(struct span *span, uint64_t began, uint64_t lead_in, uint64_t earliest)
@@ -32,6 +42,7 @@ begin_span(struct build *build, const struct entry *entry)
 
     PUSH(trace->spans, (struct span){.name = name_number(build, entry->name), .thread = entry->thread, .open = true});
     set_beginning(&LAST(trace->spans), entry->time, entry->field[FIELD_LEAD_IN], trace->from_ns);
+    set_attributes(build, (uint32_t)trace->spans.size, entry->attributes);
     map_put(&build->begun, entry->field[FIELD_SPAN], (uint32_t)trace->spans.size);
     build->least_begun_id = least(build->least_begun_id, entry->field[FIELD_SPAN]);
 }
@@ -169,6 +180,7 @@ read_span(struct build *build, const struct entry *entry, bool open)
     early->began = most(began, dump->started_ns);
     set_beginning(span, began, entry->field[FIELD_LEAD_IN], dump->started_ns);
     span->name = name_number(build, entry->name);
+    set_attributes(build, early->span, entry->attributes);
     span->fiber = fiber_number(build, entry->field[FIELD_FIBER]);
     span->open = open && !orphan;
     span->partial |= span->open;
@@ -240,18 +252,28 @@ began_before(const struct early_span *one, const struct early_span *other)
 
 DEFINE_SORT(sort_early_spans, struct early_span, began_before)
 
+/* One that the history lacks. */
+static void
+name_orphan(struct build *build, const struct early_span *early)
+{
+    const struct dump *dump = build->dump;
+    const struct note *note = dump_note(dump, early->id);
+    const struct text name = note ? text_in(dump, note->name) : dump->version == 1 ? dump_span_name(dump, early->id) : (struct text){0};
+
+    trace_span(build->trace, early->span)->name = name_number(build, name);
+    if (note) set_attributes(build, early->span, text_in(dump, note->attributes));
+}
+
 static void
 order_early_spans(struct build *build)
 {
     sort_early_spans(build->early.at, build->early.size);
     for (uint32_t i = 0; i < build->early.size; i++) {
         const struct early_span *early = &build->early.at[i];
-        struct span *span = trace_span(build->trace, early->span);
+        const struct span *span = trace_span(build->trace, early->span);
         struct range *range = &build_thread(build, early->thread)->early;
 
-        if (!span->name) {
-            span->name = name_number(build, build->dump->version == 1 ? dump_span_name(build->dump, early->id) : (struct text){0});
-        }
+        if (!span->name) name_orphan(build, early);
         if (range->begin == range->end) range->begin = i;
         range->end = i + 1;
         PUSH(build->trace->early_spans, early->span);

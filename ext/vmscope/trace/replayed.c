@@ -145,6 +145,15 @@ replayed_span(VALUE self, VALUE number)
 }
 
 static VALUE
+replayed_attributes(VALUE self, VALUE value)
+{
+    const struct trace *trace = replayed_trace(self);
+    const uint32_t span = checked_number(value, trace->spans.size, "span");
+
+    return attributes_hash(span <= trace->attributes.size ? text_in(trace->dump, trace->attributes.at[span - 1]) : (struct text){0});
+}
+
+static VALUE
 replayed_group(VALUE self, VALUE name)
 {
     const struct trace *trace = replayed_trace(self);
@@ -418,6 +427,7 @@ replayed_init(VALUE trace_class)
     rb_define_method(klass, "last_wait", replayed_last_wait, 1);
     rb_define_method(klass, "name", replayed_name, 1);
     rb_define_method(klass, "span", replayed_span, 1);
+    rb_define_method(klass, "attributes", replayed_attributes, 1);
     rb_define_method(klass, "group", replayed_group, 1);
     rb_define_method(klass, "pause", replayed_pause, 1);
     rb_define_method(klass, "slow_spans", replayed_slow_spans, 2);

@@ -74,6 +74,8 @@ struct trace {
     ARRAY(struct span) spans;
     ARRAY(uint32_t) early_spans;
     struct pool names;
+    /* Of each span, up to the last that has any. */
+    ARRAY(struct extent) attributes;
     /* The spans by name: then from the quickest, and then by thread and `from`.  And where each name's spans end. */
     ARRAY(uint32_t) spans_by_wall, spans_by_start, name_ends;
     /* For each name, whether thousands of others have more time. */

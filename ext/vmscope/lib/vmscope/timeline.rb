@@ -8,7 +8,7 @@ require "vmscope/timeline/signal_dump"
 require "vmscope/whole_file"
 
 module VMScope
-  # A flight recorder of fixed size. `span` and `running?` are in recorder/timeline.c.
+  # A flight recorder of fixed size. `span`, `annotate` and `running?` are in recorder/timeline.c.
   module Timeline
     SIZES = ((64 << 10)..(1 << 30))
     INTERVALS = (0.0001..1)

@@ -36,6 +36,7 @@ module VMScope
     def gc = _ = @counts.slice(:runs, :major_runs, :pauses, :pause_ns)
 
     def name(name_id) = (@names[name_id] ||= @replayed.name(name_id) unless name_id.zero?)
+    def attributes(span) = @replayed.attributes(span.id)
     def last_wait(thread) = @replayed.last_wait(@numbering.thread(thread))
 
     def slowest_spans(limit) = @replayed.slowest_spans(limit.clamp(0, span_count)).map { span(_1) }

@@ -57,11 +57,14 @@ module VMScope
       def span(span)
         breakdown = @trace.breakdown([span])
         parts = @parts.list(breakdown, PARTS)
-        { name: span.name, thread: Parts.thread(@trace, span.thread), from_ns: span.from, to_ns: span.to,
-          lead_in_ns: span.lead_in, partial: span.partial, open: span.open, waiting: waiting(span),
-          time: @trace.totals(span).to_h, parts:, other_ns: span.wall - parts.sum { |part| part[:ns] },
-          **running(breakdown, SPAN_LINES),
+        { **facts(span), waiting: waiting(span), time: @trace.totals(span).to_h, parts:,
+          other_ns: span.wall - parts.sum { |part| part[:ns] }, **running(breakdown, SPAN_LINES),
           call_tree: (CallTree.new(@trace, @sites.frames, breakdown).to_a if @tree) }
+      end
+
+      def facts(span)
+        { name: span.name, attributes: @trace.attributes(span), thread: Parts.thread(@trace, span.thread),
+          from_ns: span.from, to_ns: span.to, lead_in_ns: span.lead_in, partial: span.partial, open: span.open }
       end
 
       def waiting(span)

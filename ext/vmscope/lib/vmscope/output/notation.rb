@@ -53,6 +53,11 @@ module VMScope
           words.join(" on ") unless words.empty?
         end
 
+        def attributes(attributes)
+          pairs = attributes.map { |key, value| "#{plain(key)}=#{value.is_a?(String) ? quote(value) : value}" }
+          "with #{pairs.join(" ")}" unless pairs.empty?
+        end
+
         def location(location) = "#{frame(location)}#{location[:inside]&.then { ", inside #{callee(_1)}" }}"
 
         # The name that Rails makes up for a template's method adds nothing to the template's path.

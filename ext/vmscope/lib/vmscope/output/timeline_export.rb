@@ -59,10 +59,12 @@ module VMScope
         end
       end
 
+      def attributes(span) = @trace.attributes(span).then { |attributes| attributes unless attributes.empty? }
+
       def add_spans(track, row)
         row.each do |span, depth|
           args = { lead_in_ns: span.lead_in.nonzero?, partial: span.partial || nil,
-                   wall_ns: (span.wall if span.from < @trace.from_ns) }
+                   wall_ns: (span.wall if span.from < @trace.from_ns), attributes: attributes(span) }
           from = [span.from, @trace.from_ns].max
           @events.slice(track, @events.label("span", span.name, **args), from, span.to, depth)
         end
