@@ -90,7 +90,7 @@ class RackTest < RecorderTestCase
 
       shared = { "Server-Timing" => "db;dur=1" }.freeze
       assert_match(/\Adb;dur=1, #{ours}\z/, stack(server_timing: true) { [200, shared, []] }.call(env)[1].fetch("Server-Timing"))
-      assert_includes span_names(take_dump), "GET /\"</script>\r\nx: \uFFFD"
+      assert_includes span_names(take_dump), "GET /:id/:id"
     RUBY
   end
 

@@ -1,5 +1,6 @@
 /* VMScope::Request: the span and the time breakdown of one Rack request. */
-#include "span.h"
+#include "annotation.h"
+#include "path.h"
 #include "thread_time.h"
 #include "../core/accounting.h"
 #include "../core/native.h"
@@ -44,8 +45,8 @@ request_start(int count, const VALUE *parts, VALUE klass)
     RB_OBJ_WRITE(self, &request->thread, rb_thread_current());
     name.size = 0;
     for (int i = 0; i < count; i++) {
-        if (i == 1 && name.size < sizeof(name.bytes)) name.bytes[name.size++] = ' ';
-        if (RB_TYPE_P(parts[i], T_STRING)) span_name_append(&name, parts[i]);
+        if (i == 1) span_name_append_bytes(&name, " ", 1);
+        if (RB_TYPE_P(parts[i], T_STRING)) (i == 0 ? span_name_append : span_name_append_path)(&name, parts[i]);
     }
 
     const uint64_t now = accounting_read_own(record, &request->start);
@@ -96,6 +97,21 @@ request_time(VALUE self)
 }
 
 static VALUE
+request_annotate(int count, const VALUE *arguments, VALUE self)
+{
+    return annotate(((struct request *)rb_check_typeddata(self, &request_type))->span, count, arguments);
+}
+
+/* Its span's, or nil if that has ended or is not recorded. */
+static VALUE
+request_name(VALUE self)
+{
+    const struct span *span = ((const struct request *)rb_check_typeddata(self, &request_type))->span;
+
+    return span ? rb_utf8_str_new(span->name.bytes, (long)span->name.size) : Qnil;
+}
+
+static VALUE
 request_finish(VALUE self)
 {
     struct request *request = rb_check_typeddata(self, &request_type);
@@ -126,6 +142,8 @@ define_request(VALUE vmscope)
     rb_undef_alloc_func(request);
     rb_define_singleton_method(request, "start", request_start, -1);
     rb_define_method(request, "time", request_time, 0);
+    rb_define_method(request, "annotate", request_annotate, -1);
+    rb_define_method(request, "name", request_name, 0);
     rb_define_method(request, "finish", request_finish, 0);
     define_server_timing(request);
     rb_funcall(vmscope, rb_intern("private_constant"), 1, ID2SYM(rb_intern("Request")));

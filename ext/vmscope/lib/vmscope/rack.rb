@@ -1,15 +1,16 @@
 # frozen_string_literal: true
 
 require "vmscope"
-require "vmscope/rack/body"
-require "vmscope/rack/server_timing"
-require "vmscope/rack/slow_dumps"
-require "vmscope/rack/telemetry"
 
 module VMScope
   # Rack middleware that gives each request a span on the timeline and a breakdown of its time.
   # Request, which does the measuring, is in recorder/request.c.
   class Rack
+    require "vmscope/rack/body"
+    require "vmscope/rack/server_timing"
+    require "vmscope/rack/slow_dumps"
+    require "vmscope/rack/telemetry"
+
     # The key of the request's RequestTime in the Rack environment.
     TIME = "vmscope.time"
 
