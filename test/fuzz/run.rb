@@ -53,10 +53,14 @@ class Questions
     end
   end
 
+  def ask_span(span)
+    promise "a span's ends in order", span.from <= span.to
+    JSON.generate(@trace.attributes(span))
+  end
+
   def ask_lists
     @trace.threads.values.map(&:ractor).uniq.each { |ractor| @trace.each_hold(ractor) { nil } }
-    all(:each_span).each { promise "a span's ends in order", _1.from <= _1.to }
-    all(:each_span).each { JSON.generate(@trace.attributes(_1)) }
+    all(:each_span).each { ask_span(_1) }
     all(:each_pause).each { promise "a pause's ends in order", _1.from <= _1.to }
     all(:each_fiber).each { |_, _, _, from, to| promise "a fiber's ends in order", from <= to }
     all(:each_sample).each { |*, stack, span| [@trace.stack(stack), @trace.name(span)] }

@@ -4,10 +4,11 @@ require_relative "recorder_test_case"
 
 # The middleware's default name.
 class PathTest < RecorderTestCase
-  KEPT = %w[/ // /cart /api/v2/items/ /oauth2callback /i18n/en-GB /2fa /s3 /terms-and-conditions-of-use /favicon.ico
-            /.well-known/security.txt /getAccount /Terms-and-conditions /rails/active_storage/direct_uploads /base64].freeze
+  KEPT = %w[/ // /cart /api/v2/items/ /oauth2callback /i18n/en-GB /2fa /s3 /terms-and-conditions-of-use
+            /.well-known/security.txt /getAccount /Terms-and-conditions /favicon.ico
+            /rails/active_storage/direct_uploads /base64].freeze
   FOLDED = {
-    "/items/1" => "/items/:id", "/items/12/reviews/3/" => "/items/:id/reviews/:id/", "/items/7.json" => "/items/:id.json",
+    "/items/1" => "/items/:id", "/items/12/reviews/3/" => "/items/:id/reviews/:id/", "/7.json" => "/:id.json",
     "/items/42-nuts-and-bolts" => "/items/:id", "/orders/a1b2c3" => "/orders/:id", "/on/2026-12-30" => "/on/:id",
     "/u/550e8400-e29b-41d4-a716-446655440000/edit" => "/u/:id/edit", "/reset/abcdefghijk7mnop" => "/reset/:id",
     "/reset/xKqpzrtw-mnbvcdfg" => "/reset/:id", "/u/ann@example.com" => "/u/:id", "/tags/%E2%9C%93" => "/tags/:id",

@@ -66,9 +66,10 @@ module Bench
     end
 
     def judge(kept, target)
-      return Bench.verdict(kept.value >= target, "it keeps #{kept.percent}, at least #{(target * 100).round}%") if target
+      text = "it keeps #{kept.percent}"
+      return Bench.verdict(kept.value >= target, "#{text}, at least #{(target * 100).round}%") if target
 
-      puts "        it keeps #{kept.percent}"
+      puts "        #{text}"
       true
     end
   end
