@@ -79,7 +79,7 @@ class FuzzInputs
     words.to_h do |word|
       case word
       when :"name:text" then [:name, any(["", "a", "b", "\xff"])]
-      when :"attributes:text" then [:attributes, attributes]
+      when :"attributes:text", :"operations:list" then word.to_s[/\w+/].to_sym.then { [_1, send(_1)] }
       when :"blocked:list" then [:blocked, Array.new(rand(3)) { [rand(13), number] }.to_h]
       when :reason, :state, :waker, :stack, :fiber then [word, rand(5)]
       when :withdrawn then [word, chance(9)]
@@ -92,5 +92,6 @@ class FuzzInputs
     DumpBuilder::Bytes.texts(Array.new(rand(3)) { [any(["", "k", "\xff"]), any(VALUES)] }.flatten)
   end
 
+  def operations = Array.new(rand(3)) { [rand(5), rand(5), number, number] }
   def number = any([0, rand(8), rand(8), rand(300), rand(9_000_000), any(EDGES)])
 end

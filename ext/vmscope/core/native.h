@@ -7,6 +7,8 @@ extern VALUE vmscope_eError;
 
 void define_thread_time(VALUE vmscope);
 void define_timeline(VALUE vmscope);
+void define_operation(VALUE timeline);
+void define_sql_shape(VALUE vmscope);
 void define_request(VALUE vmscope);
 void define_server_timing(VALUE request);
 void define_profiler(VALUE vmscope);

@@ -25,6 +25,9 @@ struct thread_log {
     int64_t until_wait_sample;
     struct totals logged; /* as of its last `totals` */
 
+    struct span *span; /* the last that it began or looked for, while that has `span_use` */
+    uint64_t span_use;
+
     size_t gc_count;               /* at its last GC_ENTER */
     bool in_fiber;                 /* as far as the fiber events tell */
     uint32_t fiber;                /* the running one, or 0 for the root */

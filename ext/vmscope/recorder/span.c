@@ -1,7 +1,11 @@
 #include "span.h"
 
-/* About what a `span` and its `totals` take, besides the name and the attributes. */
+/* About what a `span` and its `totals` take, besides the name and the attributes, and what an operation adds. */
 #define SPAN_BYTES 56
+#define OPERATION_BYTES 8
+
+/* An operation is written if it took this part of its span. */
+#define LEAST_OPERATION 100
 
 /* It has those of earlier sessions too, until their owners end them. */
 static struct span open_spans = {.previous = &open_spans, .next = &open_spans};
@@ -50,6 +54,10 @@ span_begin(struct thread_record *record, const struct span_name *name, uint64_t 
     span->at_begin = *totals;
     span->renamed = false;
     span->attributes.size = 0;
+    span->operations.count = 0;
+    span->operations.open = (struct open_operation){0};
+    record->log.span = span;
+    record->log.span_use = span->use;
     span->name.size = name->size;
     memcpy(span->name.bytes, name->bytes, name->size);
 
@@ -78,32 +86,46 @@ span_next_open(const struct span *span)
     return NULL;
 }
 
+static bool
+is_in_fiber(const struct span *span, const struct thread_record *record)
+{
+    return span->thread == record->id && span->fiber == record->log.fiber && is_recorded(span);
+}
+
 /* Spans of one fiber nest, so its newest is its innermost. */
 struct span *
-span_current(const struct thread_record *record)
+span_current(struct thread_record *record)
 {
     logs_lock();
 
-    struct span *span = open_spans.previous;
-    while (span != &open_spans && !(span->thread == record->id && span->fiber == record->log.fiber && is_recorded(span))) span = span->previous;
+    struct span *span = record->log.span;
+    if (!span || span->use != record->log.span_use || !is_in_fiber(span, record)) {
+        for (span = open_spans.previous; span != &open_spans && !is_in_fiber(span, record);) span = span->previous;
+        record->log.span = span = span == &open_spans ? NULL : span;
+        record->log.span_use = span ? span->use : 0;
+    }
     logs_unlock();
-    return span == &open_spans ? NULL : span;
+    return span;
 }
 
+/* The fields that a `span` and a `span_note` end with. */
 static uint8_t *
-put_name_and_attributes(uint8_t *out, const struct span *span)
+put_contents(uint8_t *out, const struct span *span, const struct totals *totals)
 {
-    return put_text(put_text(out, span->name.bytes, span->name.size), (const char *)span->attributes.bytes, span->attributes.size);
+    const uint64_t own = totals_own(totals);
+
+    out = put_text(put_text(out, span->name.bytes, span->name.size), (const char *)span->attributes.bytes, span->attributes.size);
+    return put_operations(out, &span->operations, own, time_between(totals_own(&span->at_begin), own) / LEAST_OPERATION);
 }
 
-/* A span's name and attributes are written once, at its end, however often they changed. */
+/* They are written once, at the span's end, however often they changed. */
 static void
-log_note(const struct span *span, uint64_t now)
+log_note(const struct span *span, uint64_t now, const struct totals *totals)
 {
     struct log *log = &recording.events;
 
-    log_reserve(log, ENTRY_ROOM(3) + span->name.size + span->attributes.size + ENTRY_ROOM(2));
-    log->cursor = put_name_and_attributes(put_number(log_entry(log, KIND_SPAN_NOTE, now, span->thread), span->id), span);
+    log_reserve(log, ENTRY_ROOM(3) + span->name.size + span->attributes.size + OPERATIONS_ROOM + ENTRY_ROOM(2));
+    log->cursor = put_contents(put_number(log_entry(log, KIND_SPAN_NOTE, now, span->thread), span->id), span, totals);
 }
 
 void
@@ -115,7 +137,7 @@ log_span(struct log *log, const struct span *span, uint64_t now, const struct to
 
     totals_subtract(&own, &span->at_begin);
     for (size_t i = 0; i < sizeof(numbers) / sizeof(*numbers); i++) out = put_number(out, numbers[i]);
-    log->cursor = put_name_and_attributes(put_totals(out, &own), span);
+    log->cursor = put_contents(put_totals(out, &own), span, totals);
 }
 
 /* This releases the logs' lock. */
@@ -138,10 +160,11 @@ span_end(struct span *span, struct thread_record *record, uint64_t now, const st
     logs_lock();
     if (is_recorded(span)) {
         log_off_cpu(record, now);
-        if (span->renamed || span->attributes.size) log_note(span, now);
+        if (span->renamed || span->attributes.size || span->operations.count) log_note(span, now, totals);
         log_numbers(&recording.events, KIND_SPAN_END, now, span->thread, NUMBERS(span->id, false));
 
-        const size_t bytes = SPAN_BYTES + span->name.size + span->attributes.size;
+        const size_t operations = span->operations.count < WRITTEN_OPERATIONS ? span->operations.count : WRITTEN_OPERATIONS;
+        const size_t bytes = SPAN_BYTES + span->name.size + span->attributes.size + operations * OPERATION_BYTES;
         if (budget_admits(&recording.span_budget, bytes, now - span->began_at + span->lead_in, now)) {
             history_begin(record, totals, now, SPAN_ROOM);
             log_span(&recording.history, span, now, totals, recording.skipped_spans);

@@ -3,9 +3,10 @@
 #define VMSCOPE_SPAN_H
 
 #include "attributes.h"
+#include "operations.h"
 #include "recording.h"
 
-#define SPAN_ROOM (ENTRY_ROOM(7) + TOTALS_ROOM + MAX_NAME_BYTES + MAX_ATTRIBUTES_BYTES)
+#define SPAN_ROOM (ENTRY_ROOM(7) + TOTALS_ROOM + MAX_NAME_BYTES + MAX_ATTRIBUTES_BYTES + OPERATIONS_ROOM)
 _Static_assert(ENTRY_ROOM(1) + TOTALS_ROOM + SPAN_ROOM <= MAX_ROOM, "a span and its totals are reserved together");
 
 struct span_name {
@@ -22,6 +23,7 @@ struct span {
     bool renamed;
     struct attributes attributes;
     struct span_name name;
+    struct operations operations;
 };
 
 /* Adds a String to the name, in UTF-8 if it can be converted, as far as there is room. */
@@ -32,7 +34,7 @@ void span_name_append_bytes(struct span_name *name, const char *bytes, size_t si
 struct span *span_begin(struct thread_record *record, const struct span_name *name, uint64_t now, const struct totals *totals, uint64_t lead_in);
 
 /* The innermost open span of the current thread's running fiber, or NULL. */
-struct span *span_current(const struct thread_record *record);
+struct span *span_current(struct thread_record *record);
 
 /*
  * Each of these gives back the span, which may be NULL.  Its memory stays readable, and is used for later

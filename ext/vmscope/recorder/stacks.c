@@ -10,6 +10,7 @@
 
 #define MAX_PATH_BYTES 1024
 #define MAX_LABEL_BYTES 256
+#define MAX_WORDS_BYTES 512
 
 /* Outermost last.  A gap has no code and no method, and its position is how many frames it leaves out. */
 struct capture {
@@ -138,13 +139,8 @@ define_label(const rb_profile_location_t *location)
 }
 
 static uint32_t
-define_frame(const rb_profile_location_t *location)
+define_fields(enum frame_type type, uint32_t path, uint32_t label, long line)
 {
-    const VALUE file = rb_profile_location_path(location);
-    const enum frame_type type = !NIL_P(file) ? FRAME_RUBY : location->method ? FRAME_C : FRAME_GAP;
-    const uint32_t path = type == FRAME_RUBY ? define_path(file) : 0;
-    const uint32_t label = type == FRAME_GAP ? 0 : define_label(location);
-    const long line = type == FRAME_GAP ? (long)location->position : rb_profile_location_lineno(location);
     const uint64_t fields[] = {type, path, label, line > 0 ? (uint64_t)line : 0};
     uint64_t key = mix(table.salt, DEFINE_FRAME);
     uint8_t *out;
@@ -158,6 +154,17 @@ define_frame(const rb_profile_location_t *location)
         *number = ++table.frames;
     }
     return (uint32_t)*number;
+}
+
+static uint32_t
+define_frame(const rb_profile_location_t *location)
+{
+    const VALUE file = rb_profile_location_path(location);
+    const enum frame_type type = !NIL_P(file) ? FRAME_RUBY : location->method ? FRAME_C : FRAME_GAP;
+    const uint32_t path = type == FRAME_RUBY ? define_path(file) : 0;
+    const uint32_t label = type == FRAME_GAP ? 0 : define_label(location);
+
+    return define_fields(type, path, label, type == FRAME_GAP ? (long)location->position : rb_profile_location_lineno(location));
 }
 
 static inline bool
@@ -243,8 +250,11 @@ define_stack(const struct capture *capture)
 
 /* Most waits are on a stack that has been seen, which this finds without looking at any of its objects. */
 static uint64_t
-find_stack(const struct capture *capture)
+find_stack(const void *data)
 {
+    const struct capture *capture = data;
+    if (capture->count <= 0) return 0;
+
     uint64_t addresses = DEFINE_STACK;
 
     /* A sum, so that no frame waits for the one before. */
@@ -271,17 +281,39 @@ begin_generation(struct generation *generation)
     table.salt = mix(table.salt, 1);
 }
 
-static uint64_t
-intern(const struct capture *capture)
-{
-    if (!table.open || capture->count <= 0) return 0;
+struct words {
+    size_t size;
+    char bytes[MAX_WORDS_BYTES];
+};
 
-    uint64_t id = find_stack(capture);
+static uint64_t
+find_words(const void *data)
+{
+    const struct words *words = data;
+    const uint64_t key = mix(mix(table.salt, DEFINE_STACK), ~(uint64_t)rb_memhash(words->bytes, (long)words->size));
+    const uint64_t known = *cached(&table.by_content, key);
+    if (known) return known;
+
+    const uint32_t frame = define_fields(FRAME_C, 0, define_text(words->bytes, words->size), 0);
+    uint8_t *out = begin_definition(DEFINE_STACK, 3 * NUMBER_ROOM);
+    if (!out) return 0;
+
+    end_definition(put_number(put_number(put_number(out, 0), 1), table.defined[0] = frame));
+    table.defined_count = 1;
+    return *cached(&table.by_content, key) = table.next_stack++;
+}
+
+static uint64_t
+intern(uint64_t (*find)(const void *), const void *data)
+{
+    if (!table.open) return 0;
+
+    uint64_t id = find(data);
     if (!table.full) return id;
 
     if (table.newest->first_stack != table.next_stack) {
         begin_generation(&table.generations[(table.newest - table.generations + 1) % GENERATIONS]);
-        id = find_stack(capture);
+        id = find(data);
     }
     if (!table.full) return id;
 
@@ -321,7 +353,7 @@ stacks_own(VALUE thread)
     lock_table();
     take(&table.capture, thread);
 
-    const uint64_t id = intern(&table.capture);
+    const uint64_t id = intern(find_stack, &table.capture);
     unlock_table();
     return id;
 }
@@ -336,9 +368,34 @@ stacks_of(VALUE thread)
     take(capture, thread);
     lock_table();
 
-    const uint64_t id = intern(capture);
+    const uint64_t id = intern(find_stack, capture);
     unlock_table();
     free(capture);
+    return id;
+}
+
+static void
+add_words(struct words *words, const char *bytes, size_t size)
+{
+    const size_t room = sizeof(words->bytes) - words->size;
+
+    memcpy(words->bytes + words->size, bytes, size < room ? size : room);
+    words->size += size < room ? size : room;
+}
+
+uint64_t
+stacks_words(VALUE first, VALUE rest)
+{
+    struct words words;
+
+    words.size = 0;
+    add_words(&words, RSTRING_PTR(first), (size_t)RSTRING_LEN(first));
+    add_words(&words, " ", 1);
+    add_words(&words, RSTRING_PTR(rest), (size_t)RSTRING_LEN(rest));
+    lock_table();
+
+    const uint64_t id = intern(find_words, &words);
+    unlock_table();
     return id;
 }
 

@@ -217,4 +217,5 @@ define_timeline(VALUE vmscope)
     rb_define_method(singleton, "running?", timeline_running_p, 0);
     rb_define_method(singleton, "span", timeline_span, -1);
     rb_define_method(singleton, "annotate", timeline_annotate, -1);
+    define_operation(timeline);
 }

@@ -331,7 +331,7 @@ trace_release(struct trace *trace)
     RELEASE(trace->members);
     RELEASE(trace->spans);
     RELEASE(trace->early_spans);
-    RELEASE(trace->attributes);
+    RELEASE(trace->contents);
     RELEASE(trace->spans_by_wall);
     RELEASE(trace->spans_by_start);
     xfree(trace->minor_names);

@@ -24,7 +24,8 @@
     FIELD(STACK, "stack") FIELD(WEIGHT, "weight") FIELD(TICKS, "ticks") FIELD(FIRST, "first") FIELD(LAST, "last") \
     FIELD(BLOCKED, "blocked") FIELD(QUEUED, "queued") FIELD(SKIPPED, "skipped") FIELD(RUNNING, "running") \
     FIELD(OFF_CPU, "off_cpu") FIELD(GC, "gc") FIELD(GVL_WAIT, "gvl_wait") FIELD(STATE, "state") \
-    FIELD(NAME, "name:text") FIELD(BLOCKED_BY, "blocked:list") FIELD(ATTRIBUTES, "attributes:text")
+    FIELD(NAME, "name:text") FIELD(BLOCKED_BY, "blocked:list") FIELD(ATTRIBUTES, "attributes:text") \
+    FIELD(OPERATIONS, "operations:list")
 
 enum field {
 #define FIELD_CONSTANT(constant, word) FIELD_##constant,
@@ -51,7 +52,7 @@ struct entry {
     uint32_t thread;
     uint64_t field[FIELD_COUNT + 1];
     struct text name, attributes;
-    struct list blocked_by;
+    struct list blocked_by, operations;
     struct place place;
     uint64_t location_id;
 };
@@ -108,10 +109,16 @@ struct extent {
     uint32_t offset, size;
 };
 
-/* The last name of a span, and its attributes. */
+/* The size of `operations` is how many numbers it has. */
+struct span_contents {
+    struct extent attributes, operations;
+};
+
+/* The last name of a span, and what else it had at its end. */
 struct note {
     uint64_t span;
-    struct extent name, attributes;
+    struct extent name;
+    struct span_contents contents;
 };
 
 struct dump {
@@ -198,6 +205,20 @@ text_in(const struct dump *dump, struct extent extent)
     return (struct text){dump->bytes + extent.offset, extent.size};
 }
 
+static inline struct span_contents
+contents_of(const struct dump *dump, const struct entry *entry)
+{
+    const struct text operations = {entry->operations.at, (uint32_t)entry->operations.count};
+
+    return (struct span_contents){extent_of(dump, entry->attributes), extent_of(dump, operations)};
+}
+
+static inline struct list
+list_in(const struct dump *dump, struct extent extent)
+{
+    return (struct list){dump->bytes + extent.offset, extent.size};
+}
+
 /* Whether each_event yields it. */
 static inline bool
 is_event(enum event_kind kind)
@@ -226,8 +247,10 @@ uint64_t stack_id(const struct dump *dump, uint32_t number);
 /* Fills `frames` with their numbers as Integers, innermost first. */
 void stack_frames(const struct dump *dump, uint32_t number, VALUE *frames);
 
-/* span_attributes.c */
+/* span_contents.c */
 VALUE attributes_hash(struct text attributes);
+/* An Array of four Integers for each.  The first two are stacks, by their `numbers` or else by their ids. */
+VALUE operations_array(const struct dump *dump, struct list operations, bool numbers);
 
 /* reader.c */
 void reader_init(VALUE dump_class);

@@ -382,6 +382,7 @@ read_fields(const struct dump *dump, struct input *input, const struct layout *l
         entry->field[field] = 0;
         if (field == FIELD_NAME) entry->name = text_of("");
         if (field == FIELD_ATTRIBUTES) entry->attributes = (struct text){0};
+        if (field == FIELD_OPERATIONS) entry->operations = (struct list){0};
         if (field == FIELD_BLOCKED_BY) entry->blocked_by = (struct list){0};
     }
     for (uint32_t i = 0; i < layout->columns; i++) {
@@ -398,6 +399,7 @@ read_fields(const struct dump *dump, struct input *input, const struct layout *l
         else if (column.type == COLUMN_LIST) {
             const struct list list = read_list(input);
             if (column.field == FIELD_BLOCKED_BY) entry->blocked_by = list;
+            if (column.field == FIELD_OPERATIONS) entry->operations = list;
         }
         else {
             corrupt("an entry has a field of an unknown type");
@@ -443,6 +445,7 @@ static void
 check_entry(const struct dump *dump, const struct entry *entry, const char *log_name)
 {
     if (kind_has(entry->kind, FIELD_ATTRIBUTES) && entry->attributes.size) check_attributes(entry->attributes, log_name);
+    if (kind_has(entry->kind, FIELD_OPERATIONS) && entry->operations.count % 4) corrupt("an operation is cut off");
     if (kind_has(entry->kind, FIELD_REASON)) check_reason(dump, entry->field[FIELD_REASON]);
     if (kind_has(entry->kind, FIELD_STATE) && entry->field[FIELD_STATE] > STATE_SUSPENDED) {
         corrupt("there is no thread state %"PRIu64, entry->field[FIELD_STATE]);
@@ -498,7 +501,7 @@ survey(struct dump *dump, enum log_name log)
             learn_thread(dump, (uint32_t)cursor.thread_id, entry, log);
         }
         if (entry->kind == KIND_SPAN_NOTE || (entry->kind == KIND_SPAN && log == LOG_PRESENT)) {
-            PUSH(dump->notes, (struct note){entry->field[FIELD_SPAN], extent_of(dump, entry->name), extent_of(dump, entry->attributes)});
+            PUSH(dump->notes, (struct note){entry->field[FIELD_SPAN], extent_of(dump, entry->name), contents_of(dump, entry)});
         }
         if (entry->kind == KIND_SPAN_END && entry->field[FIELD_WITHDRAWN]) {
             map_put(&dump->withdrawn, entry->field[FIELD_SPAN], 1);
@@ -603,8 +606,10 @@ static void
 apply_note(const struct dump *dump, struct entry *entry)
 {
     const struct note *note = dump_note(dump, entry->field[FIELD_SPAN]);
+    const struct span_contents contents = note ? note->contents : (struct span_contents){0};
 
-    entry->attributes = note ? text_in(dump, note->attributes) : (struct text){0};
+    entry->attributes = text_in(dump, contents.attributes);
+    entry->operations = list_in(dump, contents.operations);
     if (note) entry->name = text_in(dump, note->name);
 }
 

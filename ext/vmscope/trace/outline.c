@@ -17,13 +17,18 @@ name_number(struct build *build, struct text name)
 }
 
 static void
-set_attributes(struct build *build, uint32_t span, struct text attributes)
+set_contents(struct build *build, uint32_t span, struct span_contents contents)
 {
     struct trace *trace = build->trace;
+    struct list operations = list_in(build->dump, contents.operations);
 
-    if (attributes.size == 0) return;
-    while (trace->attributes.size < span) PUSH(trace->attributes, (struct extent){0});
-    trace->attributes.at[span - 1] = extent_of(build->dump, attributes);
+    if (contents.attributes.size == 0 && operations.count == 0) return;
+    while (trace->contents.size < span) PUSH(trace->contents, (struct span_contents){0});
+    trace->contents.at[span - 1] = contents;
+    for (uint64_t i = 0; i < operations.count; i++) {
+        const uint64_t number = take_number(&operations.at);
+        if (i % 4 == 1) trace->used_stacks[stack_number(build->dump, number)] = true;
+    }
 }
 
 /* Whatever lies before `earliest` is cut off. */
@@ -42,7 +47,7 @@ begin_span(struct build *build, const struct entry *entry)
 
     PUSH(trace->spans, (struct span){.name = name_number(build, entry->name), .thread = entry->thread, .open = true});
     set_beginning(&LAST(trace->spans), entry->time, entry->field[FIELD_LEAD_IN], trace->from_ns);
-    set_attributes(build, (uint32_t)trace->spans.size, entry->attributes);
+    set_contents(build, (uint32_t)trace->spans.size, contents_of(build->dump, entry));
     map_put(&build->begun, entry->field[FIELD_SPAN], (uint32_t)trace->spans.size);
     build->least_begun_id = least(build->least_begun_id, entry->field[FIELD_SPAN]);
 }
@@ -180,7 +185,7 @@ read_span(struct build *build, const struct entry *entry, bool open)
     early->began = most(began, dump->started_ns);
     set_beginning(span, began, entry->field[FIELD_LEAD_IN], dump->started_ns);
     span->name = name_number(build, entry->name);
-    set_attributes(build, early->span, entry->attributes);
+    set_contents(build, early->span, contents_of(dump, entry));
     span->fiber = fiber_number(build, entry->field[FIELD_FIBER]);
     span->open = open && !orphan;
     span->partial |= span->open;
@@ -261,7 +266,7 @@ name_orphan(struct build *build, const struct early_span *early)
     const struct text name = note ? text_in(dump, note->name) : dump->version == 1 ? dump_span_name(dump, early->id) : (struct text){0};
 
     trace_span(build->trace, early->span)->name = name_number(build, name);
-    if (note) set_attributes(build, early->span, text_in(dump, note->attributes));
+    if (note) set_contents(build, early->span, note->contents);
 }
 
 static void

@@ -242,6 +242,7 @@ field_value(VALUE self, const struct entry *entry, enum field field)
     switch (field) {
       case FIELD_NAME: return text_or_nil(entry->name);
       case FIELD_ATTRIBUTES: return attributes_hash(entry->attributes);
+      case FIELD_OPERATIONS: return operations_array(reader_dump(self), entry->operations, false);
       case FIELD_BLOCKED_BY: return blocked_by(self, entry->blocked_by);
       case FIELD_REASON: return reader_reason(self, entry->field[field]);
       case FIELD_STATE: return state_symbol(entry->field[field]);

@@ -144,13 +144,28 @@ replayed_span(VALUE self, VALUE number)
                                 flag(span->open));
 }
 
-static VALUE
-replayed_attributes(VALUE self, VALUE value)
+static struct span_contents
+contents_at(const struct trace *trace, VALUE value)
 {
-    const struct trace *trace = replayed_trace(self);
     const uint32_t span = checked_number(value, trace->spans.size, "span");
 
-    return attributes_hash(span <= trace->attributes.size ? text_in(trace->dump, trace->attributes.at[span - 1]) : (struct text){0});
+    return span <= trace->contents.size ? trace->contents.at[span - 1] : (struct span_contents){0};
+}
+
+static VALUE
+replayed_attributes(VALUE self, VALUE span)
+{
+    const struct trace *trace = replayed_trace(self);
+
+    return attributes_hash(text_in(trace->dump, contents_at(trace, span).attributes));
+}
+
+static VALUE
+replayed_operations(VALUE self, VALUE span)
+{
+    const struct trace *trace = replayed_trace(self);
+
+    return operations_array(trace->dump, list_in(trace->dump, contents_at(trace, span).operations), true);
 }
 
 static VALUE
@@ -428,6 +443,7 @@ replayed_init(VALUE trace_class)
     rb_define_method(klass, "name", replayed_name, 1);
     rb_define_method(klass, "span", replayed_span, 1);
     rb_define_method(klass, "attributes", replayed_attributes, 1);
+    rb_define_method(klass, "operations", replayed_operations, 1);
     rb_define_method(klass, "group", replayed_group, 1);
     rb_define_method(klass, "pause", replayed_pause, 1);
     rb_define_method(klass, "slow_spans", replayed_slow_spans, 2);

@@ -75,7 +75,7 @@ struct trace {
     ARRAY(uint32_t) early_spans;
     struct pool names;
     /* Of each span, up to the last that has any. */
-    ARRAY(struct extent) attributes;
+    ARRAY(struct span_contents) contents;
     /* The spans by name: then from the quickest, and then by thread and `from`.  And where each name's spans end. */
     ARRAY(uint32_t) spans_by_wall, spans_by_start, name_ends;
     /* For each name, whether thousands of others have more time. */
@@ -85,7 +85,7 @@ struct trace {
     uint64_t runs, major_runs, pause_ns;
     samples_t samples, wait_samples;
     ARRAY(uint32_t) samples_by_thread;
-    /* For each stack's number, whether a sample, a wait or a pause has it. */
+    /* For each stack's number, whether a sample, a wait, a pause or an operation has it. */
     bool *used_stacks;
     /* For each stretch of a fiber: the time since the last one ended, its length, thread, fiber and depth. */
     bytes_t fiber_stretches;

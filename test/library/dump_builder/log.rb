@@ -27,8 +27,8 @@ class DumpBuilder
             "fiber_return fiber depth", "span_begin span lead_in name:text", "span_end span withdrawn",
             "thread ractor state reason name:text", "off_cpu length", "sample stack weight ticks first last",
             "wait reason blocked queued waker stack weight", "pause length run major stack", "totals fiber #{TOTALS}",
-            "span span length lead_in fiber skipped #{TOTALS} name:text attributes:text",
-            "span_note attributes:text span name:text"].freeze
+            "span span length lead_in fiber skipped #{TOTALS} name:text attributes:text operations:list",
+            "span_note attributes:text span operations:list name:text"].freeze
 
     attr_reader :entries, :time, :thread
 
@@ -60,7 +60,9 @@ class DumpBuilder
 
     # The entries, as they would be if they followed themselves.
     def repeated
-      @entries.sub(/\A((?:[\x80-\xff]*+.){2})[\x80-\xff]*+./mn) { Regexp.last_match(1) + Bytes.number(@first ^ @thread) }
+      @entries.sub(/\A((?:[\x80-\xff]*+.){2})[\x80-\xff]*+./mn) do
+        Regexp.last_match(1) + Bytes.number(@first ^ @thread)
+      end
     end
 
     def to_s
@@ -77,7 +79,7 @@ class DumpBuilder
     def add_field(value, type)
       case type
       when :text then Bytes.text(value || "", @entries)
-      when :list then Bytes.list((value || {}).flat_map { |reason, ns| [number_of(reason), ns] }, @entries)
+      when :list then Bytes.list(value.to_a.flatten.map { number_of(_1) }, @entries)
       else Bytes.number(number_of(value), @entries)
       end
     end

@@ -37,6 +37,7 @@ module VMScope
 
     def name(name_id) = (@names[name_id] ||= @replayed.name(name_id) unless name_id.zero?)
     def attributes(span) = @replayed.attributes(span.id)
+    def operations(span) = @replayed.operations(span.id).filter_map { operation(_1) }
     def last_wait(thread) = @replayed.last_wait(@numbering.thread(thread))
 
     def slowest_spans(limit) = @replayed.slowest_spans(limit.clamp(0, span_count)).map { span(_1) }
@@ -75,6 +76,12 @@ module VMScope
     def span(id)
       name_id, *rest = @replayed.span(id)
       Span.new(id, name_id, name(name_id), *rest)
+    end
+
+    def operation(numbers)
+      words = stack(numbers[0]).first or return
+      kind, _, text = frame(words).label.partition(" ")
+      Operation.new(kind, text, *numbers.drop(1)) if numbers[2].positive?
     end
 
     def group(name_id) = Group.new(name_id, name(name_id), *@replayed.group(name_id))

@@ -16,12 +16,13 @@ module VMScope
         @tree = tree
         @sites = Sites.new(trace)
         @parts = Parts.new(trace, @sites)
+        @operations = Operations.new(trace, @sites)
         @program = trace.program_breakdown
         @totals = Hash.new { |totals, group| totals[group] = trace.totals(group) }
       end
 
       def to_h
-        { version: VERSION, process:, window:, findings: findings.map(&:to_h),
+        { version: VERSION, process:, window:, findings: explained(findings),
           slowest_spans: @trace.slowest_spans(@limit).map { |span| span(span) },
           span_names: @trace.groups_by_p99(@limit).map { |group| span_name(group) }, **running(@program, @limit),
           gvl_holders: @parts.list(@program, @limit, where: { state: :gvl_wait }),
@@ -32,6 +33,10 @@ module VMScope
       private
 
       def busiest = @trace.threads.values.sort_by { |thread| [-thread.busy_ns, thread.id] }.first(@limit)
+
+      def explained(findings)
+        findings.zip(@operations.explaining(findings)).map { |finding, operation| { **finding.to_h, operation: } }
+      end
 
       def findings
         program = ProgramFindings.new(@trace, @sites, @program)
@@ -57,9 +62,11 @@ module VMScope
       def span(span)
         breakdown = @trace.breakdown([span])
         parts = @parts.list(breakdown, PARTS)
-        { **facts(span), waiting: waiting(span), time: @trace.totals(span).to_h, parts:,
-          other_ns: span.wall - parts.sum { |part| part[:ns] }, **running(breakdown, SPAN_LINES),
-          call_tree: (CallTree.new(@trace, @sites.frames, breakdown).to_a if @tree) }
+        facts(span).merge(
+          { waiting: waiting(span), time: @trace.totals(span).to_h, parts:, operations: @operations.of(span),
+            other_ns: span.wall - parts.sum { |part| part[:ns] }, **running(breakdown, SPAN_LINES),
+            call_tree: (CallTree.new(@trace, @sites.frames, breakdown).to_a if @tree) }
+        )
       end
 
       def facts(span)

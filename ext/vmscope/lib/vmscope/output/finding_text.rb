@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "vmscope/output/notation"
+require "vmscope/output/operation_text"
 
 module VMScope
   module Output
@@ -16,13 +17,11 @@ module VMScope
         @cause = finding[:cause]
       end
 
-      def to_s
-        sentences = ["#{opening} #{Notation.doing(@state, @cause)}", blame, *place, names, unended, meanwhile]
-        "#{sentences.compact.join(". ")}."
-      end
+      def to_s = ["#{sentences.compact.join(". ")}.", *OperationText.sentence(@finding)].join(" ")
 
       private
 
+      def sentences = ["#{opening} #{Notation.doing(@state, @cause)}", blame, *place, names, unended, meanwhile]
       def percent(nanoseconds) = Notation.percent(nanoseconds, @finding[:ns])
       def share(part) = "(#{percent(part[:ns])}, #{Notation.evidence(part, @cause)})"
 

@@ -2,6 +2,7 @@
 
 require "vmscope/output/coverage_text"
 require "vmscope/output/notation"
+require "vmscope/output/operation_text"
 require "vmscope/output/part_text"
 require "vmscope/output/tree_text"
 
@@ -41,10 +42,17 @@ module VMScope
         wall = PartText.wall(span)
         ["#{time(wall).rjust(7)}  #{PartText.heading(span, start)}",
          *PartText.rows(span).flat_map { row(_1, wall) }, *block("Its other hottest lines:", other_lines(span, wall)),
+         *block("Its queries and other operations:", operations(span, wall)),
          *block("Its call tree:", TreeText.lines(span[:call_tree] || [], wall))]
       end
 
       def block(title, lines) = lines.empty? ? [] : ["#{" " * 9}#{title}", *lines]
+
+      def operations(span, wall)
+        span[:operations].flat_map do |operation|
+          row({ ns: operation[:ns], state: nil, text: OperationText.row(operation), meanwhile: [] }, wall)
+        end
+      end
 
       # Those that are not among its parts.
       def other_lines(span, wall)

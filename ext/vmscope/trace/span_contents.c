@@ -1,4 +1,4 @@
-/* A span's attributes, as a Hash. */
+/* A span's attributes and operations, as Ruby's objects. */
 #include "dump.h"
 #include <math.h>
 
@@ -46,4 +46,18 @@ attributes_hash(struct text attributes)
         rb_hash_aset(hash, key, value_of(take_text(&at)));
     }
     return rb_obj_freeze(hash);
+}
+
+VALUE
+operations_array(const struct dump *dump, struct list operations, bool numbers)
+{
+    const VALUE all = rb_ary_new();
+
+    for (uint64_t i = 0; i < operations.count; i++) {
+        const uint64_t number = take_number(&operations.at);
+
+        if (i % 4 == 0) rb_ary_push(all, rb_ary_new_capa(4));
+        rb_ary_push(rb_ary_entry(all, -1), ULL2NUM(numbers && i % 4 < 2 ? stack_number(dump, number) : number));
+    }
+    return all;
 }
