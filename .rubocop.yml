@@ -15,6 +15,11 @@ Style/StringLiteralsInInterpolation:
 Layout/LeadingCommentSpace:
   AllowRBSInlineAnnotation: true
 
+# The gemspec at the top takes it from the default gem's.
+Gemspec/RequiredRubyVersion:
+  Exclude:
+    - vmscope.gemspec
+
 # mkmf is configured through these.
 Style/GlobalVars:
   Exclude:

@@ -6,7 +6,7 @@ tool := patches/tool
 .NOTPARALLEL:
 .PHONY: build stock install dist test test-all test-spec btest test-clients stress fuzz bench apply export status \
   rebase upstream check-patches check-each check-debug check-asan check-upstream check-submodule check-chroot \
-  check-install check-dist check-gc picture check-balance check-probes lint help
+  check-install check-dist check-gem check-gc picture check-balance check-probes lint help
 
 build: ## Build the work tree as build/bin/ruby, applying the series first if it has changed
 	@$(tool)/build
@@ -92,6 +92,9 @@ check-install: ## Install HEAD through the real rbenv, and use it with the clone
 
 check-dist: ## Build the tarball offline in a minimal Debian 12, and use it (needs root)
 	@$(tool)/check-dist
+
+check-gem: build ## Install the gem on conda-forge's Ruby 4.0 (needs micromamba) or another, and use it [UPSTREAM_RUBY=]
+	@$(tool)/check-gem
 
 picture: build ## Make the README's picture again
 	@$(tool)/picture

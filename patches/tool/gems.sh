@@ -12,6 +12,19 @@ use_gems() {
   [[ ! -f $stamp || $(<"$stamp") != "$wanted" ]] || return 0
   rm -rf "$2"
   step "Installing ${*:3}" env MAKEFLAGS="-j${jobs:?}" \
-    "$prefix/bin/gem" install --no-document --no-user-install --ignore-dependencies "${@:3}"
+    "$prefix/bin/gem" install --no-document --no-user-install --install-dir "$2" --ignore-dependencies "${@:3}"
   echo "$wanted" >"$stamp"
+}
+
+# provide_compiler RUBY: one that was built elsewhere can name a compiler that is not installed here.
+provide_compiler() {
+  local compiler
+  compiler=$("$1" -rrbconfig -e 'puts RbConfig::CONFIG["CC"].split.first')
+  ! command -v "$compiler" >/dev/null || return 0
+  [[ $compiler != */* ]] ||
+    die "$1 builds extensions with $compiler, which is missing" "Install that compiler, or use another Ruby."
+  mkdir "${scratch:?}/bin"
+  printf '#!/bin/sh\nexec gcc "$@"\n' >"$scratch/bin/$compiler"
+  chmod +x "$scratch/bin/$compiler"
+  PATH=$scratch/bin:$PATH
 }

@@ -94,8 +94,8 @@ class RecordTest < CommandCase
   end
 
   # Bundler refuses a Gemfile that wants another version of a gem that is loaded already.
-  def test_it_activates_no_gem
-    list = [RUBY, "-e", "p Gem.loaded_specs.keys.sort"]
+  def test_it_activates_no_other_gem
+    list = [RUBY, "-e", "p Gem.loaded_specs.keys.sort - %w[vmscope]"]
 
     assert_equal IO.popen(list, &:read), output_of("record", "-o", "a.dump", *list)
   end

@@ -2,6 +2,7 @@
 
 require "vmscope/error"
 require "vmscope/integrations"
+require "vmscope/support"
 require "vmscope/timeline"
 
 # Tools on the VM's instrumentation. Nothing is on until it is asked for.

@@ -1,8 +1,11 @@
 # frozen_string_literal: true
 
-require "vmscope/error"
-require "vmscope/native"
-require "vmscope/profiler/recording"
+require "vmscope/support"
+
+if VMScope.supported?
+  require "vmscope/native"
+  require "vmscope/profiler/recording"
+end
 
 module VMScope
   # Counts and times every method call.
@@ -10,6 +13,7 @@ module VMScope
     # Profiles the block, and the other threads of this Ractor while it runs. Returns a Result.
     def self.profile(lines: false, &block)
       raise ArgumentError, "no block given" unless block
+      raise UnsupportedError, "the call profiler" unless VMScope.supported?
 
       directory = Dir.pwd
       CallRecorder.claim { Recording.new(CallRecorder.record(lines, true, &block)).result(lines:, directory:) }

@@ -8,7 +8,7 @@ require "vmscope/record/witness"
 
 module VMScope
   # One Ruby under `vmscope record`: it records itself and its forks, and dumps however it ends.
-  # This is loaded before Bundler, so it must load no default gem.
+  # This is loaded before Bundler, so it must load no other gem.
   class Record
     def self.preloaded
       path, bytes, interval = ENV.values_at("VMSCOPE_OUTPUT", "VMSCOPE_MAX_BYTES", "VMSCOPE_SAMPLE_INTERVAL")

@@ -1,7 +1,8 @@
 # frozen_string_literal: true
 
 require "vmscope/destination"
-require "vmscope/native"
+require "vmscope/support"
+require VMScope.supported? ? "vmscope/native" : "vmscope/stock"
 require "vmscope/timeline/dump_path"
 require "vmscope/timeline/properties"
 require "vmscope/timeline/signal_dump"

@@ -37,12 +37,15 @@ module VMScope
       def runs_a_program? = true
 
       def run(operands)
+        raise UnsupportedError, "profile" unless VMScope.supported?
+
         script = operands.first or raise UsageError, "no SCRIPT given"
         check_script(script)
         Output.new(@output, input: script)
         settings = { "VMSCOPE_PROFILE_LINES" => @lines.to_s, "VMSCOPE_PROFILE_FORMAT" => @format,
                      "VMSCOPE_PROFILE_OUTPUT" => @output }
-        exec(settings, RbConfig.ruby, "-rvmscope/profiler/preload", "--", *operands)
+        includes = gem_folders.map { |folder| "-I#{folder}" }
+        exec(settings, RbConfig.ruby, *includes, "-rvmscope/profiler/preload", "--", *operands)
       end
 
       # It is not opened, as it may be a pipe.

@@ -40,6 +40,8 @@ module VMScope
       def runs_a_program? = true
 
       def run(operands)
+        raise UnsupportedError, "record" unless VMScope.supported?
+
         program, *arguments = operands
         raise UsageError, "no COMMAND given" unless program
 
@@ -49,7 +51,8 @@ module VMScope
       end
 
       def become(program, arguments, path)
-        variables = VMScope::Record::Environment.for(path:, settings: @settings, signal: @signal, announce: !@output)
+        variables = VMScope::Record::Environment.for(path:, settings: @settings, signal: @signal, announce: !@output,
+                                                     gem_folders:)
         witness = VMScope::Record::Witness.summon(path)
         # As a pair, a program with no arguments is still not given to a shell.
         exec(variables.merge("VMSCOPE_WITNESS" => witness&.to_s), _ = [program, program], *arguments)

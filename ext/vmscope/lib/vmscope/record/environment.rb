@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require "rbconfig"
+
 module VMScope
   class Record
     # The variables by which the settings of `vmscope record` reach each Ruby of the command.
@@ -13,11 +15,12 @@ module VMScope
 
       class << self
         # For the command that this process is about to exec.
-        def for(path:, settings:, signal:, announce:)
+        def for(path:, settings:, signal:, announce:, gem_folders:)
           { "VMSCOPE_OUTPUT" => path, "VMSCOPE_MAX_BYTES" => settings[:max_bytes].to_s,
             "VMSCOPE_SAMPLE_INTERVAL" => settings[:sample_interval].to_s, "VMSCOPE_SIGNAL" => signal,
             "VMSCOPE_PID" => Process.pid.to_s, "VMSCOPE_ANNOUNCE" => (announce ? "1" : nil),
-            "VMSCOPE_RECORDING" => nil }.merge(preload)
+            "VMSCOPE_RECORDING" => nil, "VMSCOPE_GEM" => [RbConfig.ruby, *gem_folders].join(File::PATH_SEPARATOR) }
+            .merge(preload)
         end
 
         private

@@ -1,0 +1,62 @@
+# frozen_string_literal: true
+
+require "vmscope/stock/unrecorded"
+require "vmscope/support"
+
+# Stands in for the extension vmscope/native on a Ruby without the series. What an application leaves in its code does
+# nothing, and what would give a figure raises.
+module VMScope
+  # It is never on.
+  class ThreadTime < Data
+    class << self
+      def enable = false
+      def disable = false
+      def enabled? = false
+      def of(_thread) = raise(UnsupportedError, "thread time")
+      def measure(&) = raise(UnsupportedError, "thread time")
+    end
+  end
+
+  # It never runs.
+  module Timeline
+    class << self
+      def running? = false
+      def annotate(**keywords) = Unrecorded.annotate(keywords)
+
+      def span(name, **attributes)
+        Unrecorded.check_span(name, attributes)
+        yield
+      end
+
+      def operation(kind, text)
+        Unrecorded.check_operation(kind, text)
+        yield
+      end
+
+      private
+
+      def describe(_properties) = nil
+      def start_recording(_max_bytes, _sample_interval) = false
+      def stop_recording = false
+      def dump_bytes = raise(UnsupportedError, "a dump")
+    end
+  end
+
+  # None is ever made.
+  class RequestTime < Data; end
+
+  # It has no span and no breakdown.
+  class Request
+    def self.start(*_name) = new
+    def time = nil
+    def finish = nil
+    def name = nil
+    def annotate(**keywords) = Unrecorded.annotate(keywords)
+  end
+
+  # No statement is recorded, so none of it is kept.
+  module SQL
+    def self.shape(_sql, _mysql) = ""
+  end
+  private_constant :Request, :SQL
+end
