@@ -34,6 +34,11 @@ class GemTest < CommandCase
     end
   end
 
+  # The integrations look for their frameworks then.
+  def test_under_record_the_program_is_still_the_first_to_require_the_gem
+    assert_equal "true\n", output_of("record", "-o", "a.dump", RUBY, "-e", 'p require("vmscope")')
+  end
+
   def test_the_library_and_the_command_need_no_rubygems
     File.write(path("script.rb"), 'require "vmscope"; p VMScope.supported?')
 

@@ -1,14 +1,15 @@
 # frozen_string_literal: true
 
-require "vmscope"
 require "vmscope/departure"
 require "vmscope/last_write"
 require "vmscope/notice"
 require "vmscope/record/witness"
+require "vmscope/timeline"
 
 module VMScope
   # One Ruby under `vmscope record`: it records itself and its forks, and dumps however it ends.
-  # This is loaded before Bundler, so it must load no other gem.
+  # This is loaded before Bundler, so it must load no other gem. It leaves `require "vmscope"` to the program, whose
+  # frameworks are loaded by then.
   class Record
     def self.preloaded
       path, bytes, interval = ENV.values_at("VMSCOPE_OUTPUT", "VMSCOPE_MAX_BYTES", "VMSCOPE_SAMPLE_INTERVAL")
