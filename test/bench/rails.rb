@@ -2,7 +2,8 @@
 
 # Usage: ruby rails.rb
 # Measures the throughput of ordinary pages of the clients' Rails app with VMScope::Rack at its defaults, as a
-# share of that with nothing on. Fails if it misses the target. It needs PostgreSQL, and the gems of clients/gems.txt.
+# share of that with nothing on. The switch's middleware names spans by route, as the Railtie's does.
+# Fails if it misses the target. It needs PostgreSQL, and the gems of clients/gems.txt.
 
 require_relative "../clients/faults/database"
 require_relative "../clients/faults/server"
@@ -11,7 +12,8 @@ require_relative "puma/crossover"
 LIGHT = Bench::Crossover::Endpoint.new(title: "A Rails page: four queries, and a template with 20 partials",
                                        path: "/products", setting: :defaults,
                                        batch: 16, turns: 24, warm_up: 30, seconds: 170, target: 0.99)
-PAGES = [LIGHT, LIGHT.with(title: "The same with 100 partials", path: "/products?count=100", turns: 12, warm_up: 8)].freeze
+PAGES = [LIGHT,
+         LIGHT.with(title: "The same with 100 partials", path: "/products?count=100", turns: 12, warm_up: 8)].freeze
 
 def serve(database, &) = Faults::Server.run(database, rackup: File.join(__dir__, "puma/store.ru"), vmscope: false, &)
 

@@ -118,7 +118,7 @@ class RackTest < RecorderTestCase
   end
 
   def test_slow_requests_are_dumped_within_limits
-    assert_program <<~'RUBY', stderr: /\A(vmscope: a request took \d+ ms; wrote .*\n){3}\z/
+    assert_program <<~'RUBY', stderr: %r{\A(vmscope: "GET /cart" took \d+ ms; wrote .*-GET-cart\.vmscope.*\n){3}\z}
       def dumps_after(requests, folder, **options)
         app = stack(dump_dir: folder, **options) { sleep 0.002; [200, {}, []] }
         requests.times do
@@ -133,6 +133,28 @@ class RackTest < RecorderTestCase
     RUBY
   end
 
+  def test_a_slow_dumps_name_is_safe_for_a_terminal_and_a_file
+    assert_program <<~'RUBY', stderr: %r{\Avmscope: "\.\./\\e\[2J\\n%p\\u202E/x+" took \d+ ms; wrote [ -~]+\n\z}
+      stack(dump_dir: "dumps", dump_over: 0, name: proc { "../\e[2J\n%p\u202E/#{"x" * 300}" }).call(env)
+      (Thread.list - [Thread.main]).each(&:join)
+      assert_match(/\Aslow-\w+-\d+-1-2J-p-x{75}\.vmscope\z/, Dir.children("dumps").first)
+    RUBY
+  end
+
+  def test_the_status_is_an_attribute
+    assert_program <<~RUBY
+      [[404, {}, []], [-1, {}, []], nil].each { |response| stack { response }.call(env) }
+      spans = VMScope::Report.new(take_dump).to_h[:slowest_spans].sort_by { _1[:from_ns] }
+      assert_equal [{ "status" => 404 }, {}, {}], spans.map { _1[:attributes] }
+    RUBY
+  end
+
+  def test_jobs_need_a_library_that_runs_them
+    assert_program <<~RUBY
+      assert_match(/neither Active Job nor Sidekiq/, assert_raises(VMScope::Error) { VMScope::Jobs.install }.message)
+    RUBY
+  end
+
   def test_a_process_that_ends_finishes_its_private_dump
     assert_program <<~RUBY, stderr: /wrote/
       in_child { stack(dump_dir: "100%p", dump_over: 0).call(env) }
@@ -142,7 +164,7 @@ class RackTest < RecorderTestCase
 
   def test_bad_options
     assert_program <<~RUBY
-      { name: "text", on_finish: 1, server_timing: "yes", dump_over: "1s", dump_interval: -1, max_dumps: 0, typo: 1 }.each do |key, value|
+      { name: "text", on_finish: 1, server_timing: "yes", metrics: 0, dump_over: "1s", dump_interval: -1, max_dumps: 0, typo: 1 }.each do |key, value|
         assert_match key.to_s, assert_raises(ArgumentError) { stack(key => value) }.message
       end
       assert_match(/dump_dir/, assert_raises(ArgumentError) { stack(dump_over: 1, dump_dir: "program.rb/x") }.message)

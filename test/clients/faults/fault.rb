@@ -15,7 +15,7 @@ module Faults
       @cause = cause
     end
 
-    def span = "GET #{path}"
+    def span = "GET #{path.sub(/\d+/, ":id")}"
     def warm_up(server) = server.get(path)
 
     # Makes the requests one after another, and yields when the dump is due. Returns the seconds of the longest.

@@ -1,9 +1,7 @@
 # frozen_string_literal: true
 
-require_relative "config/application"
+require_relative "config/environment"
 require_relative "../faults/controls"
-
-Rails.application.initialize!
 
 map("/controls") { run Faults::Controls.new }
 map("/") { run Rails.application }

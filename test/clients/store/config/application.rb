@@ -5,7 +5,12 @@ File.read(File.expand_path("../../gems.txt", __dir__)).scan(/^([\w-]+):(\S+)/) {
 require "rails"
 require "action_controller/railtie"
 require "action_view/railtie"
+require "active_job/railtie"
 require "active_record/railtie"
+
+# As Bundler.require would.
+require "vmscope"
+require "sidekiq"
 
 module Store
   # A small shop with planted faults. A comment marks each line that is to blame: see ../../faults.rb.
@@ -20,10 +25,7 @@ module Store
     config.log_level = :info
     config.log_tags = [:request_id]
     config.logger = ActiveSupport::TaggedLogging.logger(File.join(ENV.fetch("STORE_TMP"), "production.log"))
-
-    unless ENV["WITH_VMSCOPE"] == "0"
-      require "vmscope/rack"
-      config.middleware.insert 0, VMScope::Rack
-    end
+    config.active_job.queue_adapter = :sidekiq
+    config.vmscope.enabled = false if ENV["WITH_VMSCOPE"] == "0"
   end
 end

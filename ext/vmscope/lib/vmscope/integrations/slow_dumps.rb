@@ -3,8 +3,8 @@
 require "fileutils"
 
 module VMScope
-  class Rack
-    # Dumps the timeline after a slow request, from a thread of its own and within limits. Each
+  module Integrations
+    # Dumps the timeline after a slow request or job, from a thread of its own and within limits. Each
     # process has limits of its own.
     class SlowDumps
       # Returns nil if there is no threshold. The other options are checked all the same.
@@ -42,13 +42,13 @@ module VMScope
         reset
       end
 
-      # Called with each request's wall time, once its span has ended. It never waits.
-      def consider(wall)
+      # Called for each request or job, once its span has ended. It never waits.
+      def consider(wall, name, id)
         return unless wall > @threshold && @lock.try_lock
 
         begin
           reset unless @pid == Process.pid
-          start(wall) if allowed?
+          start(wall, name, id) if allowed?
         ensure
           @lock.unlock
         end
@@ -68,32 +68,40 @@ module VMScope
       def now = Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
 
       # The thread inherits the mask, so a process that ends meanwhile waits for the dump.
-      def start(wall)
+      def start(wall, name, id)
         @not_before = now + @interval
         Thread.handle_interrupt(Object => :never) do
-          @writer = Thread.new { log(wall, write) }.tap { |thread| thread.name = "vmscope dump" }
+          writer = @writer = Thread.new { log(subject(wall, name, id), write(name, id)) }
+          writer.name = "vmscope dump"
         end
       rescue ThreadError => e
-        log(wall, "no dump was written: #{e.message}")
+        log(subject(wall, name, id), "no dump was written: #{e.message}")
       end
 
+      def subject(wall, name, id)
+        "#{name ? name.dump : "a request"}#{" (#{slug(id, 40)})" if id} took #{wall / 1_000_000} ms"
+      end
+
+      # A client may have written the name, and it goes to a terminal and into a file's name.
+      def slug(text, limit) = text.to_s.b.scan(/\w+/).join("-").slice(0, limit).to_s.encode(Encoding::UTF_8)
+
       # The time keeps apart the files of processes that get the same pid, as in a container.
-      def write
-        name = "slow-#{Time.now.utc.strftime("%Y%m%dT%H%M%SZ")}-#{@pid}-#{@written + 1}.vmscope"
+      def write(name, id)
+        label = [slug(name, 80), slug(id, 40)].reject(&:empty?)
+        file = ["slow", Time.now.utc.strftime("%Y%m%dT%H%M%SZ"), @pid, @written + 1, *label].join("-")
         FileUtils.mkdir_p(@folder)
-        path = Timeline.dump(File.join(@folder, name))
+        path = Timeline.dump(File.join(@folder, "#{file}.vmscope"))
         @written += 1
         "wrote #{path}#{" (the last, as max_dumps is #{@limit})" if @written == @limit}"
       rescue StandardError => e
         "no dump was written: #{e.message}"
       end
 
-      def log(wall, outcome)
-        warn "vmscope: a request took #{wall / 1_000_000} ms; #{outcome}"
+      def log(subject, outcome)
+        warn "vmscope: #{subject}; #{outcome}"
       rescue IOError, SystemCallError
         nil # the log may be on the same full disk
       end
     end
-    private_constant :SlowDumps
   end
 end

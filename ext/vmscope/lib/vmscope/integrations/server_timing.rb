@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module VMScope
-  class Rack
+  module Integrations
     # Puts a request's breakdown in a response's Server-Timing header. Nothing that a client or the
     # app wrote goes into it.
     module ServerTiming
@@ -37,6 +37,5 @@ module VMScope
       def self.append(headers, metrics) = headers.enum_for(:each).to_a << [NAME, metrics]
       private_class_method :merge, :join, :append
     end
-    private_constant :ServerTiming
   end
 end

@@ -1,11 +1,16 @@
 # frozen_string_literal: true
 
 module VMScope
-  class Rack
-    # Puts a request's breakdown on an OpenTelemetry span, if the app has loaded OpenTelemetry.
+  module Integrations
+    # Puts a breakdown on an OpenTelemetry span, if the app has loaded OpenTelemetry.
     module Telemetry
       def self.current_span
         ::OpenTelemetry::Trace.current_span if defined?(::OpenTelemetry::Trace)
+      end
+
+      def self.trace_id
+        context = current_span&.context
+        context.hex_trace_id if context&.valid?
       end
 
       def self.annotate(span, time)
@@ -21,6 +26,5 @@ module VMScope
         span.add_attributes(attributes)
       end
     end
-    private_constant :Telemetry
   end
 end

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module VMScope
-  class Rack
+  module Integrations
     # Stands in for a response body, and calls a block once that has been closed. It responds to
     # what the body does, since a server picks its way of sending by asking.
     class Body
@@ -36,6 +36,5 @@ module VMScope
       def respond_to_missing?(name, _include_all) = @body.respond_to?(name)
       def method_missing(name, ...) = @body.public_send(name, ...)
     end
-    private_constant :Body
   end
 end

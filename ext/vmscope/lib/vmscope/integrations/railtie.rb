@@ -1,0 +1,56 @@
+# frozen_string_literal: true
+
+require "active_support/ordered_options"
+require "vmscope/integrations/options"
+
+module VMScope
+  module Integrations
+    # Gives a Rails app the middleware, and spans for its jobs, as `config.vmscope` says.
+    class Railtie < ::Rails::Railtie
+      # Those that jobs take from the requests' options, unless they have their own.
+      SHARED = %i[dump_over dump_dir dump_interval max_dumps metrics].freeze
+
+      # Only when the stack is built is it known what the app and other gems have put in it, and where.
+      module Stack
+        def build(...)
+          Railtie.instance.add_middleware(self) if equal?(::Rails.application.config.middleware)
+          super
+        end
+      end
+
+      config.vmscope = ::ActiveSupport::OrderedOptions.new
+      config.vmscope.jobs = ::ActiveSupport::OrderedOptions.new
+
+      initializer("vmscope.middleware") { ::ActionDispatch::MiddlewareStack.prepend(Stack) if VMScope.supported? }
+      config.after_initialize { Railtie.instance.watch_jobs if VMScope.supported? }
+
+      def add_middleware(stack)
+        return unless enabled?
+
+        require "vmscope/integrations/rails_middleware"
+        RailsMiddleware.insert_into(stack, options(config.vmscope.to_h))
+      end
+
+      def watch_jobs
+        jobs = config.vmscope.jobs.to_h
+        return unless enabled? && switch("jobs.enabled", jobs[:enabled], default: true)
+        return if !Jobs.available? || Jobs.installed?
+
+        Jobs.install(**options(config.vmscope.to_h.slice(*SHARED).merge(jobs)))
+      end
+
+      private
+
+      def enabled? = switch("enabled", config.vmscope.enabled, default: !::Rails.env.test?)
+
+      def switch(name, value, default:)
+        value.nil? ? default : Options.boolean("config.vmscope.#{name}", value)
+      end
+
+      def options(settings)
+        folder = settings[:dump_dir] || "tmp/vmscope"
+        settings.except(:enabled, :jobs).merge(dump_dir: folder.is_a?(String) ? ::Rails.root.join(folder) : folder)
+      end
+    end
+  end
+end
