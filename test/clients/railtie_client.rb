@@ -152,6 +152,22 @@ class RailtieClient < ClientTest
     assert_equal "VMScope::Integrations::RailsMiddleware", output_of(RbConfig.ruby, "-e", program, chdir: @folder)
   end
 
+  def test_the_gemfile_line_is_enough_under_record
+    write("Gemfile", %(gem "vmscope"\ngem "railties"\ngem "activejob"\n))
+    write("app.rb", <<~RUBY)
+      require #{File.join(__dir__, "small_rails").dump}
+      Bundler.require
+      require #{File.join(__dir__, "small_rails/app").dump}
+      Rails.application.initialize!.routes.draw { get "/products/:name", to: "pages#show" }
+      Rack::MockRequest.new(Rails.application).get("/products/nuts")
+    RUBY
+    bundle, vmscope = %w[bundle vmscope].map { |name| File.join(RbConfig::CONFIG["bindir"], name) }
+    output_of(bundle, "install", "--local", chdir: @folder)
+    output_of(vmscope, "record", "-o", "app.dump", "--", bundle, "exec", RbConfig.ruby, "app.rb", chdir: @folder)
+    require "vmscope"
+    assert_equal ["GET /products/:name"], spans(path("app.dump")).map(&:first)
+  end
+
   def test_on_stock_ruby_the_same_settings_add_nothing
     program = <<~RUBY
       require #{File.join(__dir__, "small_rails").dump}
