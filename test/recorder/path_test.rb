@@ -5,14 +5,16 @@ require_relative "recorder_test_case"
 # The middleware's default name.
 class PathTest < RecorderTestCase
   KEPT = %w[/ // /cart /api/v2/items/ /oauth2callback /i18n/en-GB /2fa /s3 /terms-and-conditions-of-use
-            /.well-known/security.txt /getAccount /Terms-and-conditions /favicon.ico
-            /rails/active_storage/direct_uploads /base64].freeze
+            /.well-known/security.txt /getUserPreferences /Terms-and-conditions /favicon.ico
+            /rails/active_storage/direct_uploads /base64 /api/v1.0.2 /zh-Hant-TW /API/Users
+            /twirp/shop.CartService/AddItem].freeze
   FOLDED = {
     "/items/1" => "/items/:id", "/items/12/reviews/3/" => "/items/:id/reviews/:id/", "/7.json" => "/:id.json",
     "/items/42-nuts-and-bolts" => "/items/:id", "/orders/a1b2c3" => "/orders/:id", "/on/2026-12-30" => "/on/:id",
     "/u/550e8400-e29b-41d4-a716-446655440000/edit" => "/u/:id/edit", "/reset/abcdefghijk7mnop" => "/reset/:id",
-    "/reset/xKqpzrtw-mnbvcdfg" => "/reset/:id", "/u/ann@example.com" => "/u/:id", "/tags/%E2%9C%93" => "/tags/:id",
+    "/reset/xKqPzrtw-mnbvcdfg" => "/reset/:id", "/u/ann@example.com" => "/u/:id", "/tags/%E2%9C%93" => "/tags/:id",
     "/assets/app-3f9a1c07.css" => "/assets/:id.css", "/a;jsessionid=x" => "/:id", "/\xFF/b".b => "/:id/b",
+    "/1.turbo_stream" => "/:id.turbo_stream", "/7.mp4" => "/:id.mp4", "/dQw4w9WgXcQ/xKmPqz/a1fbc2d" => "/:id/:id/:id",
     "/t/#{"7" * 5000}/end" => "/t/:id/end"
   }.freeze
 

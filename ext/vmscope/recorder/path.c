@@ -1,28 +1,33 @@
 /*
  * Ids would give each request a name of its own, and tokens are secrets.  A segment of a path is taken for one if it:
  *
- *   - is a number, or begins with one and a hyphen                   42, 42-nuts-and-bolts
- *   - has three digits                                               a1b2c3, 550e8400-e29b-41d4-a716-446655440000
- *   - has a digit in a word of 16 characters or more                 abcdefghijk7mnop, but not oauth2callback
- *   - is 16 or more long, and has a capital after its first letter   xKqpzrtw-mnbvcdfg, but not Terms-and-conditions
- *   - has a character that routes do not                             ann@example.com, %E2%9C%93
+ *   - is a number, or begins with one and a hyphen        42, 42-nuts-and-bolts
+ *   - has three digits, and is no version                 550e8400-e29b-41d4, user123, but not v1.0.2
+ *   - has a word with digits in two places                a1fbc2d, but not i18n
+ *   - has a word of 16 or more with a digit               abcdefghijk7mnop, but not oauth2callback
+ *   - is 6 or more long, with capitals as no name has     xKmPqz, but not getUserPreferences or zh-Hant-TW
+ *   - has a character that is not a letter, a digit, `-`, `_` or `.`       ann@example.com, caf%C3%A9
  *
- * An extension of up to five letters stays, as in /items/:id.json, except after such a character.
+ * An extension stays, as in /items/:id.json, except after such a character.  A short token can look like a word.
  */
 #include "path.h"
 
 #define ID ":id"
+#define DIGITS "0123456789"
 #define MANY_DIGITS 3
 #define LONG_WORD 16
-#define MAX_EXTENSION 5
+#define LEAST_MIXED 6
+#define MAX_EXTENSION 12
 
+/* Such as .json, .turbo_stream and .mp4. */
 static size_t
 size_without_extension(const char *segment, size_t size)
 {
-    size_t stem = size;
+    const size_t last = size - (size > 0 && rb_isdigit(segment[size - 1]));
+    size_t stem = last;
 
-    while (stem > 0 && size - stem < MAX_EXTENSION && rb_isalpha(segment[stem - 1])) stem--;
-    return stem > 1 && stem < size && segment[stem - 1] == '.' ? stem - 1 : size;
+    while (stem > 0 && size - stem < MAX_EXTENSION && (rb_islower(segment[stem - 1]) || segment[stem - 1] == '_')) stem--;
+    return stem > 1 && stem < last && segment[stem - 1] == '.' ? stem - 1 : size;
 }
 
 static bool
@@ -40,23 +45,54 @@ is_plain(const char *segment, size_t size)
     return true;
 }
 
+static size_t
+count_leading(const char *text, size_t size, const char *characters)
+{
+    size_t count = 0;
+
+    while (count < size && strchr(characters, text[count])) count++;
+    return count;
+}
+
+static bool
+has_random_word(const char *stem, size_t size)
+{
+    size_t word = 0, numbers = 0;
+
+    for (size_t i = 0; i < size; i++) {
+        word = is_separator(stem[i]) ? 0 : word + 1;
+        numbers = word == 0 ? 0 : numbers + (rb_isdigit(stem[i]) && (word == 1 || !rb_isdigit(stem[i - 1])));
+        if (numbers > 1 || (numbers && word >= LONG_WORD)) return true;
+    }
+    return false;
+}
+
+/* In a name, a capital next to a small letter or a digit begins a word of three letters or more. */
+static bool
+has_random_capital(const char *stem, size_t size)
+{
+    for (size_t i = 0; i < size; i++) {
+        const char before = i > 0 ? stem[i - 1] : '-', after = i + 1 < size ? stem[i + 1] : '-';
+
+        if (!rb_isupper(stem[i]) || (rb_islower(after) && i + 2 < size && rb_islower(stem[i + 2]) && !rb_isupper(before))) continue;
+        if (rb_islower(before) || rb_isdigit(before) || rb_islower(after) || rb_isdigit(after)) return true;
+    }
+    return false;
+}
+
 static bool
 is_id(const char *stem, size_t size)
 {
-    size_t leading = 0, digits = 0, capitals = 0, word = 0;
-    bool mixed = false;
+    const size_t leading = count_leading(stem, size, DIGITS);
+    size_t digits = 0;
 
-    while (leading < size && rb_isdigit(stem[leading])) leading++;
     if (leading > 0 && (leading == size || stem[leading] == '-')) return true;
-
-    for (size_t i = 0; i < size; i++) {
-        digits += rb_isdigit(stem[i]) != 0;
-        capitals += i > 0 && rb_isupper(stem[i]);
-        word = is_separator(stem[i]) ? 0 : word + 1;
-        mixed = word > 0 && (mixed || rb_isdigit(stem[i]));
-        if (mixed && word >= LONG_WORD) return true;
+    if (size < LONG_WORD && size > 1 && stem[0] == 'v' && stem[size - 1] != '.' && memchr(stem, '.', size) &&
+        count_leading(stem + 1, size - 1, DIGITS ".") == size - 1) {
+        return false;
     }
-    return digits >= MANY_DIGITS || (size >= LONG_WORD && capitals > 0);
+    for (size_t i = 0; i < size; i++) digits += rb_isdigit(stem[i]) != 0;
+    return digits >= MANY_DIGITS || has_random_word(stem, size) || (size >= LEAST_MIXED && has_random_capital(stem, size));
 }
 
 void
