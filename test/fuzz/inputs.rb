@@ -92,6 +92,6 @@ class FuzzInputs
     DumpBuilder::Bytes.texts(Array.new(rand(3)) { [any(["", "k", "\xff"]), any(VALUES)] }.flatten)
   end
 
-  def operations = Array.new(rand(3)) { [rand(5), rand(5), number, number] }
+  def operations = Array.new(rand(3)) { Array.new(5) { number } + Array.new(5) { rand(5) } }
   def number = any([0, rand(8), rand(8), rand(300), rand(9_000_000), any(EDGES)])
 end

@@ -56,7 +56,7 @@ class Questions
   def ask_span(span)
     promise "a span's ends in order", span.from <= span.to
     JSON.generate(@trace.attributes(span))
-    @trace.operations(span).each { @trace.stack(_1.stack) }
+    @trace.operations(span).flat_map(&:stacks).each { @trace.stack(_1) }
   end
 
   def ask_lists

@@ -64,6 +64,21 @@ class TimelineAttributesTest < RecorderTestCase
     RUBY
   end
 
+  def test_a_fiber_that_the_recording_began_in_and_one_too_deep_for_an_id
+    assert_program <<~RUBY
+      fiber = Fiber.new { Timeline.start; Timeline.span("fiber") { Fiber.yield; Timeline.annotate(by: "fiber") } }
+      fiber.resume
+      refute Timeline.annotate(by: "root")
+      fiber.resume
+
+      def nested(depth, &) = depth.zero? ? yield : Fiber.new { nested(depth - 1, &) }.resume
+      Timeline.span("root") do
+        nested(40) { refute Timeline.annotate(by: "deep") }
+      end
+      assert_equal [["fiber", { "by" => "fiber" }], ["root", {}]], spans
+    RUBY
+  end
+
   def test_a_span_of_an_earlier_recording_is_not_current
     assert_program <<~RUBY
       Timeline.start

@@ -54,6 +54,73 @@ class TimelineOperationsTest < RecorderTestCase
     RUBY
   end
 
+  def test_running_time_is_not_put_down_to_a_query_that_waited
+    assert_program <<~RUBY
+      Timeline.start
+      Timeline.span("request") do
+        15.times { query("SELECT ?", 0.003) }
+        15.times { query("SELECT ?", 0.003) }
+        compute(130 * MS)
+      end
+      assert_equal [nil], report.to_h[:findings].select { _1[:state] == "running" }.map { _1[:operation] }.uniq
+    RUBY
+  end
+
+  def test_one_text_is_counted_whole_from_many_stacks_and_around_another_line
+    assert_program <<~RUBY
+      def walk(depth) = depth.zero? || Timeline.operation(:sql, "SELECT child") do
+        sleep 0.002
+      end.then { walk(depth - 1) }
+      Timeline.start
+      Timeline.span("tree") { walk(50) }
+      assert_match(/An N\\+1 ran one query 50 times, in .*, at program.rb:1 in .*: SELECT child\\z/, report.findings.first)
+    RUBY
+  end
+
+  def test_what_is_no_n_plus_one_and_what_few_spans_had
+    assert_program <<~'RUBY'
+      Timeline.start
+      Timeline.span("one is slow") { 10.times { query("a") }; query("a", 0.4) }
+      Timeline.span("some") { 12.times { query("b", 0.03) } }
+      Timeline.span("some") { Timeline.operation(:sql, "c") { nil }; query("d", 0.3) }
+      told = report.to_h[:findings].select { _1[:operation] }.to_h { [_1[:span], _1[:text]] }
+      assert_match(/\. It ran one query 11 times, in \d+ ms, of which the longest took \d+ ms: a\z/, told.fetch("one is slow"))
+      assert_match(/\. An N\+1 ran one query 12 times, in \d+ ms, in 1 of 2 spans.*: b\z/, told.fetch("some"))
+    RUBY
+  end
+
+  def test_time_in_another_fiber_or_an_inner_span_names_none
+    assert_program <<~RUBY
+      Timeline.start
+      parked = Fiber.new { Timeline.span("parked") { Timeline.operation(:sql, "innocent") { Fiber.yield } } }.tap(&:resume)
+      Timeline.span("parent") { query("lesser", 0.2); Timeline.span("child") { query("slow", 0.3) } }
+      parked.resume
+      assert_equal [%w[child slow]], report.to_h[:findings].select { _1[:operation] }.map { [_1[:span], _1.dig(:operation, :text)] }
+    RUBY
+  end
+
+  def test_nested_ones_share_no_time
+    assert_program <<~RUBY
+      Timeline.start
+      Timeline.span("page") { Timeline.operation(:render, "page") { Timeline.operation(:render, "page") { sleep 0.02; query("q", 0.05) } } }
+      span = report.to_h.dig(:slowest_spans, 0)
+      assert_equal [["page", 2], ["q", 1]], counts.sort
+      assert_includes (70 * MS)..span.dig(:time, :wall_ns), span[:operations].sum { _1[:ns] }
+    RUBY
+  end
+
+  def test_a_count_that_may_be_short_says_so
+    assert_program <<~'RUBY'
+      Timeline.start
+      Timeline.span("many") { 10.times { 30.times { query("text #{_1}") } } }
+      assert_empty operations.reject { _1[:count] == 10 || _1[:partial] }
+      Timeline.stop
+      Timeline.start
+      Timeline.span("late") { query("a", 0); 40.times { query("text #{_1}", 0.002) }; 30.times { query("a", 0.005) } }
+      assert_match(/ran one query (at least 30|31) times/, report.findings.first)
+    RUBY
+  end
+
   def test_a_wait_for_the_gvl_is_not_its_time
     assert_program <<~RUBY
       Timeline.start

@@ -59,14 +59,13 @@ totals_subtract(struct totals *totals, const struct totals *earlier)
     if (totals->releases == 0) totals->last_gvl_wait = 0;
 }
 
-/* Running and blocked time, which no other thread's hold of the GVL stretches. */
 static inline uint64_t
-totals_own(const struct totals *totals)
+totals_blocked(const struct totals *totals)
 {
-    uint64_t own = totals->ns[BUCKET_RUNNING];
+    uint64_t blocked = 0;
 
-    for (int i = BUCKET_BLOCKED; i < BUCKET_COUNT; i++) own += totals->ns[i];
-    return own;
+    for (int i = BUCKET_BLOCKED; i < BUCKET_COUNT; i++) blocked += totals->ns[i];
+    return blocked;
 }
 
 /* Time off the CPU is noticed a little late, so a short stretch can be given some from before it. */

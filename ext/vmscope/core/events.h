@@ -50,6 +50,9 @@ enum thread_state { STATE_ABSENT, STATE_STARTED, STATE_READY, STATE_RUNNING, STA
 /* The first byte of a value among a span's `attributes`. */
 enum attribute_type { ATTRIBUTE_STRING = 's', ATTRIBUTE_INTEGER = 'i', ATTRIBUTE_FLOAT = 'f', ATTRIBUTE_BOOLEAN = 'b' };
 
+/* Each of a span's `operations` is its figures, and then the ids of its text and of its stacks. */
+enum { OPERATION_FIGURES = 5, OPERATION_STACKS = 4, OPERATION_NUMBERS = OPERATION_FIGURES + 1 + OPERATION_STACKS };
+
 /* What a `stacks` section is made of. */
 enum definition { DEFINE_TEXT, DEFINE_FRAME, DEFINE_STACK };
 enum frame_type { FRAME_RUBY, FRAME_C, FRAME_GAP };

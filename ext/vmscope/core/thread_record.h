@@ -29,6 +29,7 @@ struct thread_log {
     uint64_t span_use;
 
     size_t gc_count;               /* at its last GC_ENTER */
+    bool fibers_known;             /* since the recording began */
     bool in_fiber;                 /* as far as the fiber events tell */
     uint32_t fiber;                /* the running one, or 0 for the root */
     uint32_t fiber_ids[FIBER_IDS]; /* by depth */

@@ -296,6 +296,12 @@ entries_on_transition(const struct transition *transition)
 }
 
 /* A fiber goes by its address at the call, as an object id would cost an entry in a table. */
+static uint32_t
+id_of_fiber(VALUE fiber)
+{
+    return (uint32_t)(fiber / sizeof(VALUE));
+}
+
 static void
 on_fiber_event(VALUE unused, rb_trace_arg_t *arg)
 {
@@ -307,7 +313,7 @@ on_fiber_event(VALUE unused, rb_trace_arg_t *arg)
     uint32_t *ids = record->log.fiber_ids, id = 0;
 
     if (depth < FIBER_IDS) {
-        if (call || !ids[depth]) ids[depth] = (uint32_t)(rb_tracearg_fiber(arg) / sizeof(VALUE));
+        if (call || !ids[depth]) ids[depth] = id_of_fiber(rb_tracearg_fiber(arg));
         id = ids[depth];
         if (!call) ids[depth] = 0;
     }
@@ -320,9 +326,29 @@ on_fiber_event(VALUE unused, rb_trace_arg_t *arg)
     logs_unlock();
 }
 
+void
+entries_meet_fibers(struct thread_record *record)
+{
+    if (RB_LIKELY(record->log.fibers_known) || !recording_running()) return;
+
+    record->log.fibers_known = true;
+    if (rb_internal_thread_ractor_id(record->thread) != MAIN_RACTOR) return;
+
+    VALUE nesting = rb_funcall(record->thread, rb_intern("fiber_nesting"), 0);
+    Check_Type(nesting, T_ARRAY);
+
+    const long depth = RARRAY_LEN(nesting) - 1;
+    for (long i = 1; i <= depth && i < FIBER_IDS; i++) {
+        if (!record->log.fiber_ids[i]) record->log.fiber_ids[i] = id_of_fiber(RARRAY_AREF(nesting, i));
+    }
+    record->log.fiber = depth > 0 && depth < FIBER_IDS ? record->log.fiber_ids[depth] : 0;
+    record->log.in_fiber = depth > 0;
+}
+
 static void
 forget_fibers(struct thread_record *record, void *unused)
 {
+    record->log.fibers_known = false;
     record->log.fiber = 0;
     record->log.in_fiber = false;
     MEMZERO(record->log.fiber_ids, uint32_t, FIBER_IDS);

@@ -3,23 +3,21 @@
 #include "stacks.h"
 #include "../core/native.h"
 
-/* A stack is dear, so a quicker one has its stack taken only once its span has had another like it. */
-#define LONG_NS NS_PER_MS
-
 struct block_operation {
     struct thread_record *record;
     struct span *span;
-    uint64_t use;
-    struct open_operation own, outer;
+    uint64_t use, serial;
+    struct own_time began;
+    struct open_operation outer;
 };
 
-static uint64_t
-own_time(struct thread_record *record)
+static struct own_time
+read_time(struct thread_record *record)
 {
     struct totals totals;
 
     accounting_read_own(record, &totals);
-    return totals_own(&totals);
+    return own_time_of(&totals);
 }
 
 static VALUE
@@ -33,14 +31,21 @@ end_block(VALUE data)
 {
     const struct block_operation *block = (const struct block_operation *)data;
     struct operations *operations = &block->span->operations;
-    if (block->span->use != block->use) return Qnil; /* it has ended meanwhile */
 
-    const uint64_t ns = time_between(block->own.since, own_time(block->record));
-    const uint64_t stack = ns >= LONG_NS || operations_have(operations, block->own.what) ? stacks_own(block->record->thread) : 0;
+    /* Another thread can end the span, and a continuation can come back into the block. */
+    if (block->span->use != block->use || operations->open.serial != block->serial) return Qnil;
+
+    const struct open_operation open = operations->open;
+    const struct own_time now = read_time(block->record);
+    const struct own_time time = own_time_between(open.since, now), whole = own_time_between(block->began, now);
+    const unsigned int drawn = operations_draw(operations, open.text.key, own_ns(time));
+    const uint64_t stack = drawn ? stacks_own(block->record->thread) : 0;
 
     logs_lock();
     operations->open = block->outer;
-    operations_add(operations, block->own.what, stack, ns);
+    operations->open.since.running += whole.running;
+    operations->open.since.blocked += whole.blocked;
+    operations_add(operations, open.text, time, drawn, stack);
     logs_unlock();
     return Qnil;
 }
@@ -50,19 +55,21 @@ timeline_operation(VALUE self, VALUE kind, VALUE text)
 {
     Check_Type(kind, T_SYMBOL);
     text = recorded_text(StringValue(text));
-    kind = rb_sym2str(kind);
+    kind = recorded_text(rb_sym2str(kind));
     if (memchr(RSTRING_PTR(kind), ' ', (size_t)RSTRING_LEN(kind))) rb_raise(rb_eArgError, "an operation's kind must be one word, not %+"PRIsVALUE, kind);
     rb_need_block();
     if (!recording_running()) return run_block(Qnil);
 
     struct block_operation block = {.record = thread_record_own()};
-    if (!(block.span = span_current(block.record)) || !(block.own.what = stacks_words(kind, text))) return run_block(Qnil);
+    struct operation_text words;
+    if (!(block.span = span_current(block.record)) || !(words.what = stacks_words(kind, text, &words.key))) return run_block(Qnil);
 
+    struct operations *operations = &block.span->operations;
     block.use = block.span->use;
-    block.own.since = own_time(block.record);
+    block.began = read_time(block.record);
     logs_lock();
-    block.outer = block.span->operations.open;
-    block.span->operations.open = block.own;
+    block.outer = operations->open;
+    operations->open = (struct open_operation){words, block.began, block.serial = ++operations->serials};
     logs_unlock();
     return rb_ensure(run_block, Qnil, end_block, (VALUE)&block);
 }

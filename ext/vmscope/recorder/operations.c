@@ -1,16 +1,41 @@
 #include "operations.h"
 
+/* A stack is dear, so a quicker one has its stack taken only once its span has had another like it. */
+#define LONG_NS NS_PER_MS
+
 /* A loop that begins late in a span is light at first, so its operations stay while they keep coming. */
 #define RECENT_TURNS 12
 _Static_assert(RECENT_TURNS < MAX_OPERATIONS, "one must be free to go");
 
-bool
-operations_have(const struct operations *operations, uint64_t what)
+void
+operations_clear(struct operations *operations)
 {
-    for (unsigned int i = 0; i < operations->count; i++) {
-        if (operations->slots[i].what == what) return true;
-    }
-    return false;
+    operations->count = 0;
+    operations->dropped = operations->open.serial = 0;
+}
+
+/* Returns `count` if there is none. */
+static unsigned int
+find(const struct operation *slots, unsigned int count, uint64_t key)
+{
+    unsigned int place = 0;
+
+    while (place < count && slots[place].text.key != key) place++;
+    return place;
+}
+
+unsigned int
+operations_draw(const struct operations *operations, uint64_t key, uint64_t ns)
+{
+    const unsigned int place = find(operations->slots, operations->count, key);
+    if (place == operations->count) return ns >= LONG_NS ? (1u << OPERATION_STACKS) - 1 : 0;
+
+    const struct operation *sum = &operations->slots[place];
+    const uint64_t whole = own_ns(sum->time) + ns + 1;
+    unsigned int drawn = 0;
+
+    for (unsigned int i = 0; i < OPERATION_STACKS; i++) drawn |= (unsigned int)(rb_hash_end(rb_hash_uint(whole, i)) % whole < ns) << i;
+    return drawn;
 }
 
 static bool
@@ -19,39 +44,52 @@ is_recent(const struct operations *operations, const struct operation *slot)
     return slot->turn + RECENT_TURNS > operations->turns;
 }
 
-/* Frees the lightest.  Its figures go to another with its text, if it has no stack to contradict that one's. */
-static struct operation *
-make_room(struct operations *operations)
+static uint64_t
+bit_of(uint64_t key)
 {
-    struct operation *const first = operations->slots, *const end = first + MAX_OPERATIONS, *found = first;
+    return UINT64_C(1) << key % 64;
+}
 
-    for (struct operation *slot = first + 1; slot < end; slot++) {
-        if (!is_recent(operations, slot) && (is_recent(operations, found) || slot->ns < found->ns)) found = slot;
-    }
-    for (struct operation *slot = first; !found->stack && slot < end; slot++) {
-        if (slot == found || slot->what != found->what) continue;
+static struct operation *
+drop_lightest(struct operations *operations)
+{
+    struct operation *found = operations->slots;
 
-        slot->count += found->count;
-        slot->ns += found->ns;
-        break;
+    for (struct operation *slot = found + 1; slot < operations->slots + MAX_OPERATIONS; slot++) {
+        if (!is_recent(operations, slot) && (is_recent(operations, found) || own_ns(slot->time) < own_ns(found->time))) found = slot;
     }
+    operations->dropped |= bit_of(found->text.key);
     return found;
 }
 
-void
-operations_add(struct operations *operations, uint64_t what, uint64_t stack, uint64_t ns)
+static void
+add_to(struct operation *sum, struct operation_text text, struct own_time time)
 {
-    struct operation *slot = operations->slots, *const end = slot + operations->count;
+    sum->text = text; /* the table of stacks drops its oldest ids */
+    sum->count++;
+    sum->time.running += time.running;
+    sum->time.blocked += time.blocked;
+    if (own_ns(time) > sum->longest) sum->longest = own_ns(time);
+}
 
-    while (slot < end && !(slot->what == what && slot->stack == stack)) slot++;
-    if (slot == end) {
-        if (operations->count == MAX_OPERATIONS) slot = make_room(operations);
+void
+operations_add(struct operations *operations, struct operation_text text, struct own_time time, unsigned int drawn, uint64_t stack)
+{
+    const unsigned int place = find(operations->slots, operations->count, text.key);
+    struct operation *sum = operations->slots + place;
+
+    if (place == operations->count) {
+        const bool partial = operations->dropped & bit_of(text.key);
+
+        if (place == MAX_OPERATIONS) sum = drop_lightest(operations);
         else operations->count++;
-        *slot = (struct operation){.what = what, .stack = stack};
+        *sum = (struct operation){.partial = partial};
     }
-    slot->count++;
-    slot->ns += ns;
-    slot->turn = ++operations->turns;
+    add_to(sum, text, time);
+    sum->turn = ++operations->turns;
+    for (unsigned int i = 0; i < OPERATION_STACKS; i++) {
+        if (drawn >> i & 1) sum->stacks[i] = stack;
+    }
 }
 
 /* Moves the heaviest to the front, and returns how many of those there are. */
@@ -64,9 +102,9 @@ choose(struct operation *all, unsigned int count, uint64_t least_ns)
         unsigned int heaviest = chosen;
 
         for (unsigned int i = chosen + 1; i < count; i++) {
-            if (all[i].ns > all[heaviest].ns) heaviest = i;
+            if (own_ns(all[i].time) > own_ns(all[heaviest].time)) heaviest = i;
         }
-        if (all[heaviest].ns < least_ns) break;
+        if (own_ns(all[heaviest].time) < least_ns) break;
 
         const struct operation passed = all[chosen];
         all[chosen] = all[heaviest];
@@ -75,30 +113,36 @@ choose(struct operation *all, unsigned int count, uint64_t least_ns)
     return chosen;
 }
 
-uint8_t *
-put_operations(uint8_t *out, const struct operations *operations, uint64_t own_ns, uint64_t least_ns)
+/* The stacks of those that have ended do not stand for this one, so where it has most of the time they are left out. */
+static unsigned int
+add_open(struct operation *all, unsigned int count, const struct open_operation *open, struct own_time now)
 {
-    const struct open_operation *open = &operations->open;
+    const unsigned int place = find(all, count, open->text.key);
+    const struct own_time time = own_time_between(open->since, now);
+
+    if (place == count) all[place] = (struct operation){0};
+    if (own_ns(time) > own_ns(all[place].time)) memset(all[place].stacks, 0, sizeof(all[place].stacks));
+    add_to(&all[place], open->text, time);
+    return count + (place == count);
+}
+
+uint8_t *
+put_operations(uint8_t *out, const struct operations *operations, struct own_time now, uint64_t least_ns)
+{
     struct operation all[MAX_OPERATIONS + 1];
     unsigned int count = operations->count;
 
     memcpy(all, operations->slots, count * sizeof(*all));
-    all[count] = (struct operation){.what = open->what, .count = 1, .ns = time_between(open->since, own_ns)};
-    count += open->what != 0;
+    if (operations->open.serial) count = add_open(all, count, &operations->open, now);
+    count = choose(all, count, least_ns);
 
-    const unsigned int heavy = choose(all, count, least_ns);
-    unsigned int written = heavy;
+    out = put_number(out, count * OPERATION_NUMBERS);
+    for (const struct operation *sum = all; sum < all + count; sum++) {
+        const uint64_t figures[OPERATION_FIGURES] = {sum->count, sum->partial, sum->time.running, sum->time.blocked, sum->longest};
 
-    for (unsigned int i = heavy; i < count && written < 2 * WRITTEN_OPERATIONS; i++) {
-        unsigned int same = 0;
-
-        while (same < heavy && all[same].what != all[i].what) same++;
-        if (same < heavy && !all[i].stack) all[written++] = all[i];
-    }
-
-    out = put_number(out, 4 * written);
-    for (const struct operation *one = all; one < all + written; one++) {
-        out = put_number(put_number(put_number(put_number(out, one->what), one->stack), one->count), one->ns);
+        for (int i = 0; i < OPERATION_FIGURES; i++) out = put_number(out, figures[i]);
+        out = put_number(out, sum->text.what);
+        for (int i = 0; i < OPERATION_STACKS; i++) out = put_number(out, sum->stacks[i]);
     }
     return out;
 }

@@ -8,6 +8,7 @@
 #include "log.h"
 #include "../core/accounting.h"
 
+#define MAIN_RACTOR 1
 #define MAX_NAME_BYTES 256
 #define TOTALS_ROOM ((5 + REASON_COUNT) * NUMBER_ROOM + REASON_COUNT)
 

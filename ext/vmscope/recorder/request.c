@@ -1,5 +1,6 @@
 /* VMScope::Request: the span and the time breakdown of one Rack request. */
 #include "annotation.h"
+#include "entries.h"
 #include "path.h"
 #include "thread_time.h"
 #include "../core/accounting.h"
@@ -43,6 +44,7 @@ request_start(int count, const VALUE *parts, VALUE klass)
     struct span_name name;
 
     RB_OBJ_WRITE(self, &request->thread, rb_thread_current());
+    entries_meet_fibers(record);
     name.size = 0;
     for (int i = 0; i < count; i++) {
         if (i == 1) span_name_append_bytes(&name, " ", 1);

@@ -2,7 +2,7 @@
 
 /* About what a `span` and its `totals` take, besides the name and the attributes, and what an operation adds. */
 #define SPAN_BYTES 56
-#define OPERATION_BYTES 8
+#define OPERATION_BYTES 18
 
 /* An operation is written if it took this part of its span. */
 #define LEAST_OPERATION 100
@@ -27,6 +27,12 @@ span_name_append(struct span_name *name, VALUE text)
 
     span_name_append_bytes(name, RSTRING_PTR(utf8), (size_t)RSTRING_LEN(utf8));
     RB_GC_GUARD(utf8);
+}
+
+static bool
+is_too_deep(const struct thread_record *record)
+{
+    return record->log.in_fiber && !record->log.fiber;
 }
 
 struct span *
@@ -54,8 +60,8 @@ span_begin(struct thread_record *record, const struct span_name *name, uint64_t 
     span->at_begin = *totals;
     span->renamed = false;
     span->attributes.size = 0;
-    span->operations.count = 0;
-    span->operations.open = (struct open_operation){0};
+    span->too_deep = is_too_deep(record);
+    operations_clear(&span->operations);
     record->log.span = span;
     record->log.span_use = span->use;
     span->name.size = name->size;
@@ -89,13 +95,14 @@ span_next_open(const struct span *span)
 static bool
 is_in_fiber(const struct span *span, const struct thread_record *record)
 {
-    return span->thread == record->id && span->fiber == record->log.fiber && is_recorded(span);
+    return span->thread == record->id && span->fiber == record->log.fiber && !span->too_deep && is_recorded(span);
 }
 
 /* Spans of one fiber nest, so its newest is its innermost. */
 struct span *
 span_current(struct thread_record *record)
 {
+    if (is_too_deep(record)) return NULL;
     logs_lock();
 
     struct span *span = record->log.span;
@@ -112,10 +119,10 @@ span_current(struct thread_record *record)
 static uint8_t *
 put_contents(uint8_t *out, const struct span *span, const struct totals *totals)
 {
-    const uint64_t own = totals_own(totals);
+    const struct own_time now = own_time_of(totals);
 
     out = put_text(put_text(out, span->name.bytes, span->name.size), (const char *)span->attributes.bytes, span->attributes.size);
-    return put_operations(out, &span->operations, own, time_between(totals_own(&span->at_begin), own) / LEAST_OPERATION);
+    return put_operations(out, &span->operations, now, own_ns(own_time_between(own_time_of(&span->at_begin), now)) / LEAST_OPERATION);
 }
 
 /* They are written once, at the span's end, however often they changed. */
@@ -160,6 +167,7 @@ span_end(struct span *span, struct thread_record *record, uint64_t now, const st
     logs_lock();
     if (is_recorded(span)) {
         log_off_cpu(record, now);
+        span->operations.open.serial = 0; /* a continuation left its block */
         if (span->renamed || span->attributes.size || span->operations.count) log_note(span, now, totals);
         log_numbers(&recording.events, KIND_SPAN_END, now, span->thread, NUMBERS(span->id, false));
 

@@ -21,10 +21,17 @@ struct span {
     uint64_t id, began_at, lead_in;
     struct totals at_begin;
     bool renamed;
+    bool too_deep;                /* its fiber has no id */
     struct attributes attributes;
     struct span_name name;
     struct operations operations;
 };
+
+static inline struct own_time
+own_time_of(const struct totals *totals)
+{
+    return (struct own_time){totals->ns[BUCKET_RUNNING], totals_blocked(totals)};
+}
 
 /* Adds a String to the name, in UTF-8 if it can be converted, as far as there is room. */
 void span_name_append(struct span_name *name, VALUE text);

@@ -282,6 +282,7 @@ begin_generation(struct generation *generation)
 }
 
 struct words {
+    uint64_t hash;
     size_t size;
     char bytes[MAX_WORDS_BYTES];
 };
@@ -290,7 +291,7 @@ static uint64_t
 find_words(const void *data)
 {
     const struct words *words = data;
-    const uint64_t key = mix(mix(table.salt, DEFINE_STACK), ~(uint64_t)rb_memhash(words->bytes, (long)words->size));
+    const uint64_t key = mix(mix(table.salt, DEFINE_STACK), ~words->hash);
     const uint64_t known = *cached(&table.by_content, key);
     if (known) return known;
 
@@ -384,7 +385,7 @@ add_words(struct words *words, const char *bytes, size_t size)
 }
 
 uint64_t
-stacks_words(VALUE first, VALUE rest)
+stacks_words(VALUE first, VALUE rest, uint64_t *hash)
 {
     struct words words;
 
@@ -392,6 +393,7 @@ stacks_words(VALUE first, VALUE rest)
     add_words(&words, RSTRING_PTR(first), (size_t)RSTRING_LEN(first));
     add_words(&words, " ", 1);
     add_words(&words, RSTRING_PTR(rest), (size_t)RSTRING_LEN(rest));
+    *hash = words.hash = rb_memhash(words.bytes, (long)words.size);
     lock_table();
 
     const uint64_t id = intern(find_words, &words);

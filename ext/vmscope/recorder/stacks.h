@@ -27,7 +27,7 @@ uint64_t stacks_own(VALUE thread);
 uint64_t stacks_of(VALUE thread);
 
 /* The id of a stack whose one frame has these two Strings for its label, or 0.  So a long text is stored once. */
-uint64_t stacks_words(VALUE first, VALUE rest);
+uint64_t stacks_words(VALUE first, VALUE rest, uint64_t *hash);
 
 /* To be called after each step of the GC, which can free or move code. */
 void stacks_after_gc_step(bool major);

@@ -11,15 +11,6 @@ static VALUE reason_symbols[REASON_COUNT];
 static atomic_bool enabled;
 static uint64_t enabled_at; /* 0 if it never was */
 
-static uint64_t
-totals_blocked(const struct totals *totals)
-{
-    uint64_t blocked = 0;
-
-    for (int i = BUCKET_BLOCKED; i < BUCKET_COUNT; i++) blocked += totals->ns[i];
-    return blocked;
-}
-
 static VALUE
 blocked_by(const struct totals *totals)
 {

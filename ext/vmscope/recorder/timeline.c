@@ -1,10 +1,9 @@
 /* The methods of VMScope::Timeline that are in C.  lib/vmscope/timeline.rb has the rest. */
 #include "annotation.h"
+#include "entries.h"
 #include "snapshot.h"
 #include "../core/native.h"
 #include <pthread.h>
-
-#define MAIN_RACTOR 1
 
 /* Only the main Ractor sets these.  The first is an Array of Strings, and both are frozen. */
 static VALUE properties = Qnil, stopped_dump = Qnil;
@@ -175,6 +174,7 @@ timeline_span(int count, const VALUE *arguments, VALUE self)
     if (!recording_running()) return run_block(Qnil);
 
     struct block_span block = {.record = thread_record_own()};
+    entries_meet_fibers(block.record);
     if (needs_guard(block.record)) block.guard = TypedData_Wrap_Struct(0, &guard_type, NULL);
 
     const uint64_t now = accounting_read_own(block.record, &totals);

@@ -249,7 +249,7 @@ void stack_frames(const struct dump *dump, uint32_t number, VALUE *frames);
 
 /* span_contents.c */
 VALUE attributes_hash(struct text attributes);
-/* An Array of four Integers for each.  The first two are stacks, by their `numbers` or else by their ids. */
+/* An Array of Integers for each.  Its text and its stacks go by their `numbers`, or else by their ids. */
 VALUE operations_array(const struct dump *dump, struct list operations, bool numbers);
 
 /* reader.c */

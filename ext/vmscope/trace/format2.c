@@ -445,7 +445,7 @@ static void
 check_entry(const struct dump *dump, const struct entry *entry, const char *log_name)
 {
     if (kind_has(entry->kind, FIELD_ATTRIBUTES) && entry->attributes.size) check_attributes(entry->attributes, log_name);
-    if (kind_has(entry->kind, FIELD_OPERATIONS) && entry->operations.count % 4) corrupt("an operation is cut off");
+    if (kind_has(entry->kind, FIELD_OPERATIONS) && entry->operations.count % OPERATION_NUMBERS) corrupt("an operation is cut off");
     if (kind_has(entry->kind, FIELD_REASON)) check_reason(dump, entry->field[FIELD_REASON]);
     if (kind_has(entry->kind, FIELD_STATE) && entry->field[FIELD_STATE] > STATE_SUSPENDED) {
         corrupt("there is no thread state %"PRIu64, entry->field[FIELD_STATE]);

@@ -27,7 +27,7 @@ set_contents(struct build *build, uint32_t span, struct span_contents contents)
     trace->contents.at[span - 1] = contents;
     for (uint64_t i = 0; i < operations.count; i++) {
         const uint64_t number = take_number(&operations.at);
-        if (i % 4 == 1) trace->used_stacks[stack_number(build->dump, number)] = true;
+        if (i % OPERATION_NUMBERS > OPERATION_FIGURES) trace->used_stacks[stack_number(build->dump, number)] = true;
     }
 }
 

@@ -56,8 +56,8 @@ operations_array(const struct dump *dump, struct list operations, bool numbers)
     for (uint64_t i = 0; i < operations.count; i++) {
         const uint64_t number = take_number(&operations.at);
 
-        if (i % 4 == 0) rb_ary_push(all, rb_ary_new_capa(4));
-        rb_ary_push(rb_ary_entry(all, -1), ULL2NUM(numbers && i % 4 < 2 ? stack_number(dump, number) : number));
+        if (i % OPERATION_NUMBERS == 0) rb_ary_push(all, rb_ary_new_capa(OPERATION_NUMBERS));
+        rb_ary_push(rb_ary_entry(all, -1), ULL2NUM(numbers && i % OPERATION_NUMBERS >= OPERATION_FIGURES ? stack_number(dump, number) : number));
     }
     return all;
 }

@@ -56,7 +56,7 @@ module VMScope
 
   # No statement is recorded, so none of it is kept.
   module SQL
-    def self.shape(_sql, _mysql) = ""
+    def self.shape(_sql, _dialect) = ""
   end
   private_constant :Request, :SQL
 end

@@ -79,9 +79,10 @@ module VMScope
     end
 
     def operation(numbers)
-      words = stack(numbers[0]).first or return
+      words = stack(numbers.fetch(5)).first or return
       kind, _, text = frame(words).label.partition(" ")
-      Operation.new(kind, text, *numbers.drop(1)) if numbers[2].positive?
+      count, partial = numbers
+      Operation.new(kind, text, count, partial != 0, *numbers[2, 3], numbers.drop(6)) unless count&.zero?
     end
 
     def group(name_id) = Group.new(name_id, name(name_id), *@replayed.group(name_id))

@@ -10,29 +10,43 @@ module VMScope
         # A finding's last sentence, or nil. The text comes last, as it can be long.
         def sentence(finding)
           operation = finding[:operation] or return
-          spans = operation[:spans]
-          count = operation[:count].fdiv(spans).round
-          time = "#{Notation.duration(operation[:ns] / spans)}#{" on average" if spans > 1}"
           at = place(operation) unless same_line?(operation[:location], finding[:location])
-          "#{deed(operation, count, time)}#{at}: #{Notation.plain(operation[:text])}"
+          "#{deed(operation)}#{which(operation)}#{at}: #{Notation.plain(operation[:text])}"
         end
 
         # A row under a span.
         def row(operation)
-          "#{Notation.count(operation[:count])} × #{Notation.plain(operation[:kind])}#{place(operation)}: " \
+          "#{count(operation)} × #{Notation.plain(operation[:kind])}#{place(operation)}: " \
             "#{Notation.plain(operation[:text])}"
         end
 
         private
 
-        def deed(operation, count, time)
+        def deed(operation)
           sql = operation[:kind] == "sql"
           noun = sql ? "query" : "#{Notation.plain(operation[:kind])} operation"
-          return "One #{noun} took #{time}" if count <= 1
+          time = mean(operation, operation[:ns])
+          return "One #{noun} took #{time}" if count(operation) == "1"
 
-          "#{sql && operation[:repeated] ? "An N+1" : "It"} ran one #{noun} #{Notation.count(count)} times, in #{time}"
+          ran = "ran one #{noun} #{count(operation)} times, in #{time}"
+          return "#{sql ? "An N+1" : "It"} #{ran}" if operation[:repeated]
+
+          "It #{ran}, of which the longest took #{mean(operation, operation[:longest_ns])}"
         end
 
+        def which(operation)
+          spans = operation[:spans]
+          average = ", on average" if spans > 1
+          return average if spans == operation[:out_of]
+
+          "#{average || ","} in #{Notation.count(spans)} of #{Notation.plural(operation[:out_of], "span")}"
+        end
+
+        def count(operation)
+          "#{"at least " if operation[:partial]}#{Notation.count(operation[:count].fdiv(operation[:spans]).round)}"
+        end
+
+        def mean(operation, nanoseconds) = Notation.duration(nanoseconds / operation[:spans])
         def place(operation) = operation[:location]&.then { |location| ", at #{Notation.frame(location)}" }
         def same_line?(one, other) = one&.values_at(:path, :line) == other&.values_at(:path, :line)
       end

@@ -9,7 +9,7 @@ module VMScope
     Row = Data.define(:state, :cause, :thread, :span, :stack, :site, :sampled, :ns, :count, :weight, :ticks)
 
     Span = Data.define(:id, :name_id, :name, :thread, :fiber, :from, :to, :lead_in, :partial, :open)
-    Operation = Data.define(:kind, :text, :stack, :count, :ns)
+    Operation = Data.define(:kind, :text, :count, :partial, :running_ns, :blocked_ns, :longest_ns, :stacks)
     Group = Data.define(:name_id, :name, :count, :p50_ns, :p90_ns, :p99_ns, :max_ns, :slow_count, :slow_ns)
     Pause = Data.define(:thread, :from, :to, :run, :major, :stack, :span)
 
