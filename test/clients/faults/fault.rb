@@ -5,14 +5,16 @@ require_relative "../../cpus"
 
 module Faults
   # A slow request of the store. `cause` is what the first finding must say, where only one cause is right.
+  # Its text must match `query`, and name no query if there is none.
   class Fault
-    attr_reader :name, :path, :cause
+    attr_reader :name, :path, :cause, :query
 
-    def initialize(name, path, requests: 8, cause: nil)
+    def initialize(name, path, requests: 8, cause: nil, query: nil)
       @name = name
       @path = path
       @requests = requests
       @cause = cause
+      @query = query
     end
 
     def span = "GET #{path.sub(/\d+/, ":id")}"

@@ -20,6 +20,7 @@ module Faults
         dump = VMScope::Dump.load(recording.path)
         report = VMScope::Report.new(dump)
         assert_findings fault, report, recording.starved
+        assert_query fault, report, recording
         assert_true_length fault, report, recording.seconds
         assert_empty VMScope::Check.new(dump).errors
       end
@@ -34,6 +35,12 @@ module Faults
       assert_equal fault.cause, grade.first&.fetch(:cause), report.findings.join("\n") if fault.cause
       assert grade.first.fetch(:still_waiting), report.findings.join("\n") if fault.is_a?(LockedRow)
       assert_empty grade.innocent_lines, "innocent lines are named\n#{report.findings.join("\n")}"
+    end
+
+    def assert_query(fault, report, recording)
+      first = Grade.new(fault, report.to_h.fetch(:findings), starved: recording.starved).first
+      fault.query ? assert_match(fault.query, first.fetch(:text)) : assert_nil(first.fetch(:operation))
+      refute File.binread(recording.path).include?("hunter2"), "a literal or a bind value is in the dump"
     end
 
     # The client's time also has what came before the server read the request.

@@ -2,10 +2,11 @@
 
 require "active_support/ordered_options"
 require "vmscope/integrations/options"
+require "vmscope/integrations/queries"
 
 module VMScope
   module Integrations
-    # Gives a Rails app the middleware, and spans for its jobs, as `config.vmscope` says.
+    # Gives a Rails app the middleware, spans for its jobs and operations for its queries, as `config.vmscope` says.
     class Railtie < ::Rails::Railtie
       # Those that jobs take from the requests' options, unless they have their own.
       SHARED = %i[dump_over dump_dir dump_interval max_dumps metrics].freeze
@@ -23,6 +24,7 @@ module VMScope
 
       initializer("vmscope.middleware") { ::ActionDispatch::MiddlewareStack.prepend(Stack) if VMScope.supported? }
       config.after_initialize { Railtie.instance.watch_jobs if VMScope.supported? }
+      config.after_initialize { Railtie.instance.watch_queries if VMScope.supported? }
 
       def add_middleware(stack)
         return unless enabled?
@@ -39,6 +41,10 @@ module VMScope
         Jobs.install(**options(config.vmscope.to_h.slice(*SHARED).merge(jobs)))
       end
 
+      def watch_queries
+        Queries.watch if enabled? && switch("queries", config.vmscope.queries, default: true)
+      end
+
       private
 
       def enabled? = switch("enabled", config.vmscope.enabled, default: !::Rails.env.test?)
@@ -49,7 +55,7 @@ module VMScope
 
       def options(settings)
         folder = settings[:dump_dir] || "tmp/vmscope"
-        settings.except(:enabled, :jobs).merge(dump_dir: folder.is_a?(String) ? ::Rails.root.join(folder) : folder)
+        settings.except(:enabled, :jobs, :queries).merge(dump_dir: folder.is_a?(String) ? ::Rails.root.join(folder) : folder)
       end
     end
   end

@@ -31,6 +31,10 @@ class ProductsController < ApplicationController
     head :no_content
   end
 
+  def ratings
+    render plain: Product.order(:id).limit(301).map(&:rating).max
+  end
+
   def feed
     body = JSON.generate(Feed::OFFERS) # fault: json
     render plain: "#{body.bytesize} bytes are ready"

@@ -13,6 +13,10 @@ class Product < ApplicationRecord
     others.order(Arel.star.count.desc).limit(5).pluck(:product_id) # fault: query
   end
 
+  def rating
+    reviews.where("body <> 'hunter2' AND stars > ?", 0).where.not(body: "hunter2").sum(:stars) # fault: n_plus_one
+  end
+
   def reserve
     transaction do
       lock! # fault: blocked
