@@ -19,8 +19,8 @@ class SQLShapeTest < Minitest::Test
   }.freeze
   # Each is a literal or a comment in every dialect that the flag stands for.
   HIDDEN = {
-    standard: ["'%s'", "'a''%s'", "E'\\'%s'", "'%s\\'", "'%s\\\\'", "$$%s$$", "$x$'%s$$ $x$", "/* '%s */", "/* /* */ %s */",
-               "-- '%s\n", %('"%s'), "'-- %s'", "'/* %s'"],
+    standard: ["'%s'", "'a''%s'", "E'\\'%s'", "'%s\\'", "'%s\\\\'", "$$%s$$", "$x$'%s$$ $x$", "/* '%s */",
+               "/* /* */ %s */", "-- '%s\n", %('"%s'), "'-- %s'", "'/* %s'"],
     mysql: ["'%s'", %("%s"), %("\\"%s"), %("'%s"), "'\\'%s'", "# '%s\n", "-- %s\n", "/* \"%s */", "$$%s$$"],
     sqlite: ["'%s'", %(= "%s"), %(x LIKE "%s"), %(x IN ("a", "%s")), "[it's] '%s'", "--%s\n", "/* '%s */"]
   }.freeze

@@ -82,7 +82,7 @@ module VMScope
       words = stack(numbers.fetch(5)).first or return
       kind, _, text = frame(words).label.partition(" ")
       count, partial = numbers
-      Operation.new(kind, text, count, partial != 0, *numbers[2, 3], numbers.drop(6)) unless count&.zero?
+      Operation.new(kind, text, count, partial != 0, *numbers.values_at(2, 3, 4), numbers.drop(6)) unless count&.zero?
     end
 
     def group(name_id) = Group.new(name_id, name(name_id), *@replayed.group(name_id))

@@ -55,7 +55,8 @@ module VMScope
 
       def options(settings)
         folder = settings[:dump_dir] || "tmp/vmscope"
-        settings.except(:enabled, :jobs, :queries).merge(dump_dir: folder.is_a?(String) ? ::Rails.root.join(folder) : folder)
+        settings.except(:enabled, :jobs, :queries)
+                .merge(dump_dir: folder.is_a?(String) ? ::Rails.root.join(folder) : folder)
       end
     end
   end
