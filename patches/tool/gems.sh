@@ -16,15 +16,15 @@ use_gems() {
   echo "$wanted" >"$stamp"
 }
 
-# provide_compiler RUBY: one that was built elsewhere can name a compiler that is not installed here.
+# provide_compiler RUBY CC|CXX STAND_IN: one that was built elsewhere can name a compiler that is not installed here.
 provide_compiler() {
   local compiler
-  compiler=$("$1" -rrbconfig -e 'puts RbConfig::CONFIG["CC"].split.first')
+  compiler=$("$1" -rrbconfig -e 'puts RbConfig::CONFIG[ARGV[0]].split.first' "$2")
   ! command -v "$compiler" >/dev/null || return 0
   [[ $compiler != */* ]] ||
     die "$1 builds extensions with $compiler, which is missing" "Install that compiler, or use another Ruby."
-  mkdir "${scratch:?}/bin"
-  printf '#!/bin/sh\nexec gcc "$@"\n' >"$scratch/bin/$compiler"
+  mkdir -p "${scratch:?}/bin"
+  printf '#!/bin/sh\nexec %s "$@"\n' "$3" >"$scratch/bin/$compiler"
   chmod +x "$scratch/bin/$compiler"
   PATH=$scratch/bin:$PATH
 }
