@@ -60,6 +60,7 @@ class Questions
   end
 
   def ask_lists
+    @trace.queueing
     @trace.threads.values.map(&:ractor).uniq.each { |ractor| @trace.each_hold(ractor) { nil } }
     all(:each_span).each { ask_span(_1) }
     all(:each_pause).each { promise "a pause's ends in order", _1.from <= _1.to }

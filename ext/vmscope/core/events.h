@@ -33,9 +33,9 @@
     KIND(WAIT, "wait reason blocked queued waker stack weight") \
     KIND(PAUSE, "pause length run major stack") \
     KIND(TOTALS, "totals fiber " TOTALS_FIELDS) \
-    KIND(SPAN, "span span length lead_in fiber skipped " TOTALS_FIELDS " name:text attributes:text operations:list") \
+    KIND(SPAN, "span span length lead_in fiber skipped " TOTALS_FIELDS " name:text attributes:text queued operations:list") \
     KIND(THREAD, "thread ractor state reason name:text") \
-    KIND(SPAN_NOTE, "span_note span name:text attributes:text operations:list")
+    KIND(SPAN_NOTE, "span_note span name:text attributes:text queued operations:list")
 
 enum event_kind {
 #define KIND_CONSTANT(constant, row) KIND_##constant,

@@ -1,5 +1,6 @@
 /* VMScope::Request: the span and the time breakdown of one Rack request. */
 #include "annotation.h"
+#include "arrival.h"
 #include "entries.h"
 #include "path.h"
 #include "thread_time.h"
@@ -10,6 +11,7 @@ struct request {
     VALUE thread;
     bool timed, finished;
     uint64_t waited_before;
+    uint64_t queued; /* plus 1, or 0 if it is not known */
     struct totals start;
     struct span *span; /* NULL if it is not being recorded */
 };
@@ -34,9 +36,19 @@ static const rb_data_type_t request_type = {
     .flags = RUBY_TYPED_FREE_IMMEDIATELY | RUBY_TYPED_WB_PROTECTED | RUBY_TYPED_EMBEDDABLE,
 };
 
-/* Takes a name, or else the method and the parts of the path.  Joining those in Ruby would make a String. */
+/* What the thread waited for before the request had come is not the request's. */
+static struct lead_in
+since_arrival(struct lead_in lead_in, struct age age)
+{
+    if (lead_in.elapsed <= age.most) return lead_in;
+
+    /* It may have run since the arrival, for as long as it did in all of the lead-in. */
+    return (struct lead_in){age.least, time_between(lead_in.elapsed - lead_in.gvl_wait, age.least)};
+}
+
+/* The parts are a name, or else the method and the parts of the path.  Joining those in Ruby would make a String. */
 static VALUE
-request_start(int count, const VALUE *parts, VALUE klass)
+start(VALUE klass, VALUE socket, VALUE proxy_age, int count, const VALUE *parts)
 {
     struct request *request;
     VALUE self = TypedData_Make_Struct(klass, struct request, &request_type, request);
@@ -47,16 +59,35 @@ request_start(int count, const VALUE *parts, VALUE klass)
     entries_meet_fibers(record);
     name.size = 0;
     for (int i = 0; i < count; i++) {
-        if (i == 1) span_name_append_bytes(&name, " ", 1);
+        if (i == 1 && (RTEST(parts[1]) || RTEST(parts[count - 1]))) span_name_append_bytes(&name, " ", 1);
         if (RB_TYPE_P(parts[i], T_STRING)) (i == 0 ? span_name_append : span_name_append_path)(&name, parts[i]);
     }
 
+    struct age age = {.most = UINT64_MAX};
+    const bool known = arrival_age(socket, &age) || !NIL_P(proxy_age);
+    const uint64_t since_proxy = NIL_P(proxy_age) ? 0 : NUM2ULL(proxy_age);
     const uint64_t now = accounting_read_own(record, &request->start);
-    const struct lead_in lead_in = accounting_take_lead_in(record, now);
+    const struct lead_in lead_in = since_arrival(accounting_take_lead_in(record, now), age);
+
     request->timed = thread_time_enabled();
     request->waited_before = lead_in.gvl_wait;
-    request->span = span_begin(record, &name, now, &request->start, lead_in.elapsed);
+    request->queued = known ? time_between(lead_in.elapsed, since_proxy > age.least ? since_proxy : age.least) + 1 : 0;
+    request->span = span_begin(record, &name, now, &request->start, lead_in.elapsed, request->queued);
     return self;
+}
+
+static VALUE
+request_start(VALUE klass, VALUE name)
+{
+    return start(klass, Qnil, Qnil, 1, &name);
+}
+
+/* Takes the connection and the nanoseconds since a proxy had the request, each of which may be nil, and then the parts. */
+static VALUE
+request_receive(int count, const VALUE *arguments, VALUE klass)
+{
+    rb_check_arity(count, 3, UNLIMITED_ARGUMENTS);
+    return start(klass, arguments[0], arguments[1], count - 2, arguments + 2);
 }
 
 /* The account of the request's thread, which need not be the current one.  Returns the time of the reading. */
@@ -83,7 +114,9 @@ to_request_time(const struct request *request, struct totals *totals)
     if (totals->releases == 0 && waited_before) totals->last_gvl_wait = request->start.last_gvl_wait;
 
     VALUE time = totals_to_data(cRequestTime, totals);
-    RSTRUCT_SET(time, (int)RSTRUCT_LEN(time) - 2, ULL2NUM(waited_before));
+    RSTRUCT_SET(time, TOTALS_MEMBER_COUNT, ULL2NUM(waited_before));
+    RSTRUCT_SET(time, TOTALS_MEMBER_COUNT + 1, ULL2NUM(totals_off_cpu(totals)));
+    if (request->queued) RSTRUCT_SET(time, TOTALS_MEMBER_COUNT + 2, ULL2NUM(request->queued - 1));
     return rb_obj_freeze(time);
 }
 
@@ -136,13 +169,14 @@ define_request(VALUE vmscope)
 {
     VALUE request = rb_define_class_under(vmscope, "Request", rb_cObject);
 
-    cRequestTime = rb_data_define(rb_path2class("Data"), TOTALS_MEMBERS, "waited_before", "off_cpu", NULL);
+    cRequestTime = rb_data_define(rb_path2class("Data"), TOTALS_MEMBERS, "waited_before", "off_cpu", "queued", NULL);
     rb_gc_register_mark_object(cRequestTime);
     rb_define_const(vmscope, "RequestTime", cRequestTime);
 
     rb_ext_ractor_safe(true);
     rb_undef_alloc_func(request);
-    rb_define_singleton_method(request, "start", request_start, -1);
+    rb_define_singleton_method(request, "start", request_start, 1);
+    rb_define_singleton_method(request, "receive", request_receive, -1);
     rb_define_method(request, "time", request_time, 0);
     rb_define_method(request, "annotate", request_annotate, -1);
     rb_define_method(request, "name", request_name, 0);

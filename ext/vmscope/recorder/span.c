@@ -36,7 +36,7 @@ is_too_deep(const struct thread_record *record)
 }
 
 struct span *
-span_begin(struct thread_record *record, const struct span_name *name, uint64_t now, const struct totals *totals, uint64_t lead_in)
+span_begin(struct thread_record *record, const struct span_name *name, uint64_t now, const struct totals *totals, uint64_t lead_in, uint64_t queued)
 {
     logs_lock();
 
@@ -57,6 +57,7 @@ span_begin(struct thread_record *record, const struct span_name *name, uint64_t 
     span->fiber = record->log.fiber;
     span->began_at = now;
     span->lead_in = lead_in;
+    span->queued = queued;
     span->at_begin = *totals;
     span->renamed = false;
     span->attributes.size = 0;
@@ -122,7 +123,7 @@ put_contents(uint8_t *out, const struct span *span, const struct totals *totals)
     const struct own_time now = own_time_of(totals);
 
     out = put_text(put_text(out, span->name.bytes, span->name.size), (const char *)span->attributes.bytes, span->attributes.size);
-    return put_operations(out, &span->operations, now, own_ns(own_time_between(own_time_of(&span->at_begin), now)) / LEAST_OPERATION);
+    return put_operations(put_number(out, span->queued), &span->operations, now, own_ns(own_time_between(own_time_of(&span->at_begin), now)) / LEAST_OPERATION);
 }
 
 /* They are written once, at the span's end, however often they changed. */
@@ -131,7 +132,7 @@ log_note(const struct span *span, uint64_t now, const struct totals *totals)
 {
     struct log *log = &recording.events;
 
-    log_reserve(log, ENTRY_ROOM(3) + span->name.size + span->attributes.size + OPERATIONS_ROOM + ENTRY_ROOM(2));
+    log_reserve(log, ENTRY_ROOM(4) + span->name.size + span->attributes.size + OPERATIONS_ROOM + ENTRY_ROOM(2));
     log->cursor = put_contents(put_number(log_entry(log, KIND_SPAN_NOTE, now, span->thread), span->id), span, totals);
 }
 
@@ -168,7 +169,7 @@ span_end(struct span *span, struct thread_record *record, uint64_t now, const st
     if (is_recorded(span)) {
         log_off_cpu(record, now);
         span->operations.open.serial = 0; /* a continuation left its block */
-        if (span->renamed || span->attributes.size || span->operations.count) log_note(span, now, totals);
+        if (span->renamed || span->queued || span->attributes.size || span->operations.count) log_note(span, now, totals);
         log_numbers(&recording.events, KIND_SPAN_END, now, span->thread, NUMBERS(span->id, false));
 
         const size_t operations = span->operations.count < WRITTEN_OPERATIONS ? span->operations.count : WRITTEN_OPERATIONS;

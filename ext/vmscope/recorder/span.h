@@ -6,7 +6,7 @@
 #include "operations.h"
 #include "recording.h"
 
-#define SPAN_ROOM (ENTRY_ROOM(7) + TOTALS_ROOM + MAX_NAME_BYTES + MAX_ATTRIBUTES_BYTES + OPERATIONS_ROOM)
+#define SPAN_ROOM (ENTRY_ROOM(8) + TOTALS_ROOM + MAX_NAME_BYTES + MAX_ATTRIBUTES_BYTES + OPERATIONS_ROOM)
 _Static_assert(ENTRY_ROOM(1) + TOTALS_ROOM + SPAN_ROOM <= MAX_ROOM, "a span and its totals are reserved together");
 
 struct span_name {
@@ -19,6 +19,7 @@ struct span {
     uint64_t use;                 /* how often this memory has been given back */
     uint32_t session, thread, fiber;
     uint64_t id, began_at, lead_in;
+    uint64_t queued;              /* before the lead-in, plus 1; or 0 if that is not known */
     struct totals at_begin;
     bool renamed;
     bool too_deep;                /* its fiber has no id */
@@ -38,7 +39,7 @@ void span_name_append(struct span_name *name, VALUE text);
 void span_name_append_bytes(struct span_name *name, const char *bytes, size_t size);
 
 /* For the current thread, with its totals at `now`.  NULL while nothing is recorded. */
-struct span *span_begin(struct thread_record *record, const struct span_name *name, uint64_t now, const struct totals *totals, uint64_t lead_in);
+struct span *span_begin(struct thread_record *record, const struct span_name *name, uint64_t now, const struct totals *totals, uint64_t lead_in, uint64_t queued);
 
 /* The innermost open span of the current thread's running fiber, or NULL. */
 struct span *span_current(struct thread_record *record);

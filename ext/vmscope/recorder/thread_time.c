@@ -30,15 +30,23 @@ totals_to_data(VALUE klass, const struct totals *totals)
 {
     const uint64_t running = totals->ns[BUCKET_RUNNING], gc = totals->ns[BUCKET_GC];
     const uint64_t gvl_wait = totals->ns[BUCKET_GVL_WAIT], blocked = totals_blocked(totals);
-    const VALUE members[] = {
+    const VALUE members[TOTALS_MEMBER_COUNT] = {
         ULL2NUM(running), ULL2NUM(gc), ULL2NUM(gvl_wait), ULL2NUM(blocked), ULL2NUM(running + gc + gvl_wait + blocked),
         blocked_by(totals), ULL2NUM(totals->last_gvl_wait), ULL2NUM(totals->releases), ULL2NUM(totals->preemptions),
     };
     VALUE data = rb_struct_alloc_noinit(klass);
 
-    for (int i = 0; i < (int)(sizeof(members) / sizeof(*members)); i++) RSTRUCT_SET(data, i, members[i]);
-    RSTRUCT_SET(data, (int)RSTRUCT_LEN(data) - 1, ULL2NUM(totals_off_cpu(totals)));
+    for (int i = 0; i < TOTALS_MEMBER_COUNT; i++) RSTRUCT_SET(data, i, members[i]);
     return data;
+}
+
+static VALUE
+to_thread_time(const struct totals *totals)
+{
+    VALUE time = totals_to_data(cThreadTime, totals);
+
+    RSTRUCT_SET(time, TOTALS_MEMBER_COUNT, ULL2NUM(totals_off_cpu(totals)));
+    return rb_obj_freeze(time);
 }
 
 bool
@@ -149,7 +157,7 @@ thread_time_of(VALUE klass, VALUE thread)
     require_accounting(enabled_at != 0);
 
     const struct totals totals = read_totals(thread);
-    return rb_obj_freeze(totals_to_data(cThreadTime, &totals));
+    return to_thread_time(&totals);
 }
 
 static VALUE
@@ -163,7 +171,7 @@ thread_time_measure(VALUE klass)
 
     struct totals after = read_totals(rb_thread_current());
     totals_subtract(&after, &before);
-    return rb_obj_freeze(totals_to_data(cThreadTime, &after));
+    return to_thread_time(&after);
 }
 
 void

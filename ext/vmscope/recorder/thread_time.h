@@ -3,6 +3,7 @@
 
 #include "../core/account.h"
 
+#define TOTALS_MEMBER_COUNT 9
 #define TOTALS_MEMBERS "running", "gc", "gvl_wait", "blocked", "wall", "blocked_by", "last_gvl_wait", "releases", "preemptions"
 
 bool thread_time_enabled(void);

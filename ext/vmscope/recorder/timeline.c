@@ -178,7 +178,7 @@ timeline_span(int count, const VALUE *arguments, VALUE self)
     if (needs_guard(block.record)) block.guard = TypedData_Wrap_Struct(0, &guard_type, NULL);
 
     const uint64_t now = accounting_read_own(block.record, &totals);
-    block.span = span_begin(block.record, &name, now, &totals, 0);
+    block.span = span_begin(block.record, &name, now, &totals, 0, 0);
     if (block.span) block.use = block.span->use;
     if (block.span && has_keywords) annotation_apply(&annotation, block.span);
     if (block.guard) RTYPEDDATA_DATA(block.guard) = block.span;

@@ -112,6 +112,7 @@ struct extent {
 /* The size of `operations` is how many numbers it has. */
 struct span_contents {
     struct extent attributes, operations;
+    uint64_t queued; /* plus 1, or 0 if it is not known */
 };
 
 /* The last name of a span, and what else it had at its end. */
@@ -210,7 +211,7 @@ contents_of(const struct dump *dump, const struct entry *entry)
 {
     const struct text operations = {entry->operations.at, (uint32_t)entry->operations.count};
 
-    return (struct span_contents){extent_of(dump, entry->attributes), extent_of(dump, operations)};
+    return (struct span_contents){extent_of(dump, entry->attributes), extent_of(dump, operations), entry->field[FIELD_QUEUED]};
 }
 
 static inline struct list

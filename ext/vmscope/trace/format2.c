@@ -610,6 +610,7 @@ apply_note(const struct dump *dump, struct entry *entry)
 
     entry->attributes = text_in(dump, contents.attributes);
     entry->operations = list_in(dump, contents.operations);
+    entry->field[FIELD_QUEUED] = contents.queued;
     if (note) entry->name = text_in(dump, note->name);
 }
 

@@ -22,7 +22,7 @@ set_contents(struct build *build, uint32_t span, struct span_contents contents)
     struct trace *trace = build->trace;
     struct list operations = list_in(build->dump, contents.operations);
 
-    if (contents.attributes.size == 0 && operations.count == 0) return;
+    if (contents.attributes.size == 0 && operations.count == 0 && contents.queued == 0) return;
     while (trace->contents.size < span) PUSH(trace->contents, (struct span_contents){0});
     trace->contents.at[span - 1] = contents;
     for (uint64_t i = 0; i < operations.count; i++) {

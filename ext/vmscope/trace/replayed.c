@@ -161,6 +161,14 @@ replayed_attributes(VALUE self, VALUE span)
 }
 
 static VALUE
+replayed_queued(VALUE self, VALUE span)
+{
+    const uint64_t queued = contents_at(replayed_trace(self), span).queued;
+
+    return queued ? ULL2NUM(queued - 1) : Qnil;
+}
+
+static VALUE
 replayed_operations(VALUE self, VALUE span)
 {
     const struct trace *trace = replayed_trace(self);
@@ -443,6 +451,7 @@ replayed_init(VALUE trace_class)
     rb_define_method(klass, "name", replayed_name, 1);
     rb_define_method(klass, "span", replayed_span, 1);
     rb_define_method(klass, "attributes", replayed_attributes, 1);
+    rb_define_method(klass, "queued", replayed_queued, 1);
     rb_define_method(klass, "operations", replayed_operations, 1);
     rb_define_method(klass, "group", replayed_group, 1);
     rb_define_method(klass, "pause", replayed_pause, 1);
@@ -457,6 +466,7 @@ replayed_init(VALUE trace_class)
     rb_define_method(klass, "each_hold", replayed_each_hold, 1);
     rb_define_method(klass, "each_fiber", replayed_each_fiber, 0);
     rb_define_method(klass, "each_sample", replayed_each_sample, 0);
+    queueing_init(klass);
     query_init(trace_class, klass);
 }
 

@@ -156,6 +156,9 @@ const struct trace *replayed_trace(VALUE replayed);
 VALUE totals_array(const struct trace *trace, const uint64_t *totals);
 uint32_t checked_number(VALUE value, size_t count, const char *what);
 
+/* queueing.c */
+void queueing_init(VALUE replayed_class);
+
 /* query.c */
 void query_init(VALUE trace_class, VALUE replayed_class);
 

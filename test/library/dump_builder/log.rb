@@ -27,8 +27,8 @@ class DumpBuilder
             "fiber_return fiber depth", "span_begin span lead_in name:text", "span_end span withdrawn",
             "thread ractor state reason name:text", "off_cpu length", "sample stack weight ticks first last",
             "wait reason blocked queued waker stack weight", "pause length run major stack", "totals fiber #{TOTALS}",
-            "span span length lead_in fiber skipped #{TOTALS} name:text attributes:text operations:list",
-            "span_note attributes:text span operations:list name:text"].freeze
+            "span span length lead_in fiber skipped #{TOTALS} name:text attributes:text queued operations:list",
+            "span_note attributes:text span operations:list queued name:text"].freeze
 
     attr_reader :entries, :time, :thread
 

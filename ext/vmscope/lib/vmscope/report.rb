@@ -3,6 +3,7 @@
 require "vmscope"
 require "vmscope/analysis"
 require "vmscope/output/finding_text"
+require "vmscope/output/queue_text"
 require "vmscope/output/text_report"
 
 module VMScope
@@ -21,7 +22,7 @@ module VMScope
       end
 
       summary = Analysis::Summary.new(dump.trace, limit: [limit, MOST_ROWS].min, tree:).to_h
-      findings = summary[:findings].map { |finding| { text: Output::FindingText.new(finding).to_s, **finding } }
+      findings = summary[:findings].map { |finding| { text: text_of(finding), **finding } }
       @summary = summary.merge(findings:)
     end
 
@@ -31,5 +32,12 @@ module VMScope
     def findings = @summary[:findings].map { |finding| finding[:text] }
 
     def to_s = Output::TextReport.new(@summary).to_s
+
+    private
+
+    def text_of(finding)
+      queue = finding[:queue]
+      queue ? Output::QueueText.of(finding, queue) : Output::FindingText.new(finding).to_s
+    end
   end
 end

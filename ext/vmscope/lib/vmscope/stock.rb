@@ -47,7 +47,8 @@ module VMScope
 
   # It has no span and no breakdown.
   class Request
-    def self.start(*_name) = new
+    def self.start(_name) = new
+    def self.receive(_socket, _proxy_age, *_name) = new
     def time = nil
     def finish = nil
     def name = nil

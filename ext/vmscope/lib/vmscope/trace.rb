@@ -38,6 +38,8 @@ module VMScope
     def name(name_id) = (@names[name_id] ||= @replayed.name(name_id) unless name_id.zero?)
     def attributes(span) = @replayed.attributes(span.id)
     def operations(span) = @replayed.operations(span.id).filter_map { operation(_1) }
+    def queued(span) = @replayed.queued(span.id)
+    def queueing = Queueing.new(*@replayed.queueing)
     def last_wait(thread) = @replayed.last_wait(@numbering.thread(thread))
 
     def slowest_spans(limit) = @replayed.slowest_spans(limit.clamp(0, span_count)).map { span(_1) }

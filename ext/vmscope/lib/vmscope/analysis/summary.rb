@@ -35,7 +35,9 @@ module VMScope
       def busiest = @trace.threads.values.sort_by { |thread| [-thread.busy_ns, thread.id] }.first(@limit)
 
       def explained(findings)
-        findings.zip(@operations.explaining(findings)).map { |finding, operation| { **finding.to_h, operation: } }
+        operations = @operations.explaining(findings)
+        told = findings.zip(operations).map { |finding, operation| { **finding.to_h, operation:, queue: nil } }
+        QueueFinding.new(@trace, told).among_others
       end
 
       def findings
@@ -71,7 +73,8 @@ module VMScope
 
       def facts(span)
         { name: span.name, attributes: @trace.attributes(span), thread: Parts.thread(@trace, span.thread),
-          from_ns: span.from, to_ns: span.to, lead_in_ns: span.lead_in, partial: span.partial, open: span.open }
+          from_ns: span.from, to_ns: span.to, lead_in_ns: span.lead_in, queued_ns: @trace.queued(span),
+          partial: span.partial, open: span.open }
       end
 
       def waiting(span)

@@ -16,7 +16,7 @@ module VMScope
       end
 
       def dumps? = !@slow_dumps.nil?
-      def dump(time, name, id) = @slow_dumps&.consider(time.wall, name, id)
+      def dump(time, name, id) = @slow_dumps&.consider(time.wall + (time.queued || 0), name, id)
 
       # The block gives the attributes, if they are needed.
       def measure(time)

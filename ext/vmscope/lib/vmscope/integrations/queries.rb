@@ -14,7 +14,7 @@ module VMScope
 
       private
 
-      def log(sql, *, **)
+      def log(sql, ...)
         return super unless sql.is_a?(String) && Timeline.running?
 
         Timeline.operation(:sql, SQL.shape(sql, DIALECTS.fetch(adapter_name, :mysql))) { super }

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "vmscope/integrations/arrival"
 require "vmscope/integrations/body"
 require "vmscope/integrations/publisher"
 require "vmscope/integrations/rails_request"
@@ -56,8 +57,9 @@ module VMScope
     def start(env)
       name = @name && name_of(env)
       return Integrations::RailsRequest.new(env, name) if @rails
+      return Integrations::Arrival.start(env, name) if name
 
-      name ? Request.start(name) : Request.start(env["REQUEST_METHOD"], env["SCRIPT_NAME"], env["PATH_INFO"])
+      Integrations::Arrival.start(env, env["REQUEST_METHOD"], env["SCRIPT_NAME"], env["PATH_INFO"])
     end
 
     def name_of(env)

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "vmscope/integrations/arrival"
 require "vmscope/integrations/route"
 require "vmscope/integrations/telemetry"
 
@@ -24,7 +25,7 @@ module VMScope
         @route = @mount = Route::NONE
         @routed = @id = nil
         @identified = false
-        @request = Request.start(name || @route.name(@verb))
+        @request = Arrival.start(env, name || @route.name(@verb))
         env[KEY] = self
       end
 

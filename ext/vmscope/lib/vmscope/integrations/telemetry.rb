@@ -23,6 +23,7 @@ module VMScope
           "vmscope.off_cpu_ns" => time.off_cpu
         }
         time.blocked_by.each { |reason, blocked| attributes["vmscope.blocked_by.#{reason}_ns"] = blocked }
+        time.queued&.then { |queued| attributes["vmscope.queued_ns"] = queued }
         span.add_attributes(attributes)
       end
     end

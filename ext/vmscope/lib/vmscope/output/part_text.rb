@@ -15,7 +15,7 @@ module VMScope
           lead_in = span[:lead_in_ns]
           ["#{Notation.actor(span[:name], span[:thread])} at #{Notation.moment(span[:from_ns], start)}",
            ("#{Notation.duration(lead_in)} of it before the handler" if lead_in * 100 > wall(span)),
-           ending(span), Notation.attributes(span[:attributes])].compact.join(", ")
+           queue(span), ending(span), Notation.attributes(span[:attributes])].compact.join(", ")
         end
 
         # A span's parts that are worth a row: time, state, words and further rows. The last may be all else.
@@ -37,6 +37,11 @@ module VMScope
         end
 
         private
+
+        def queue(span)
+          queued = span[:queued_ns] || 0
+          "after #{Notation.duration(queued)} in a queue" if queued * 100 > wall(span)
+        end
 
         def ending(span)
           waiting = span[:waiting]

@@ -10,6 +10,8 @@ module VMScope
 
     Span = Data.define(:id, :name_id, :name, :thread, :fiber, :from, :to, :lead_in, :partial, :open)
     Operation = Data.define(:kind, :text, :count, :partial, :running_ns, :blocked_ns, :longest_ns, :stacks)
+    Queueing = Data.define(:requests, :queued, :queued_ns, :longest_ns, :wall_ns, :threads, :length_ns, :serving_ns,
+                           :gvl_ns, :off_cpu_ns)
     Group = Data.define(:name_id, :name, :count, :p50_ns, :p90_ns, :p99_ns, :max_ns, :slow_count, :slow_ns)
     Pause = Data.define(:thread, :from, :to, :run, :major, :stack, :span)
 

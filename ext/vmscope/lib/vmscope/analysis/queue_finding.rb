@@ -1,0 +1,61 @@
+# frozen_string_literal: true
+
+module VMScope
+  module Analysis
+    # The time that requests spent in a queue before the application, and what would shorten it.
+    class QueueFinding
+      # It is told if those that were queued lost this much on average, and this share of their own time.
+      LEAST_NS = 20_000_000
+      LEAST_SHARE = Rational(1, 4)
+      # Threads are all busy, and the GVL is, from this share of the time.
+      BUSY = Rational(4, 5)
+      # Up to this share the GVL has room for more threads.
+      ROOM = Rational(3, 5)
+      # More threads would only wait for the same lock or pool.
+      TURNS = %w[mutex condvar queue].freeze
+      NO_EVIDENCE = { span: nil, by_span: nil, by_thread: nil, by_ns: 0, woken: false, location: nil, method: nil,
+                      samples: 0, occurrences: 0, unknown_ns: 0, blameless: true, still_open: 0,
+                      still_waiting: 0, still_running: 0, shared: nil, operation: nil }.freeze
+
+      def initialize(trace, others)
+        @figures = trace.queueing
+        @others = others
+      end
+
+      # The other findings, with this one if there is one. With threads to spare, what held a request up is among the
+      # others, and comes first.
+      def among_others
+        return @others unless worth_telling?
+
+        all_busy? && @figures.queued_ns >= @figures.wall_ns ? [to_h, *@others] : [*@others, to_h]
+      end
+
+      private
+
+      def worth_telling?
+        @figures.length_ns.positive? && @figures.queued_ns >= LEAST_NS * @figures.queued &&
+          @figures.queued_ns >= @figures.wall_ns * LEAST_SHARE
+      end
+
+      def share(nanoseconds) = Rational(nanoseconds, @figures.length_ns)
+      def all_busy? = share(@figures.serving_ns) >= BUSY * @figures.threads
+
+      def advice
+        return "cpu" if 3 * share(@figures.off_cpu_ns) > 1
+        return "processes" if share(@figures.gvl_ns) >= BUSY
+
+        "threads" if all_busy? && share(@figures.gvl_ns) <= ROOM && !taking_turns?
+      end
+
+      def taking_turns? = @others.any? { |finding| finding[:span] && TURNS.include?(finding[:cause]) }
+
+      def to_h
+        queue = @figures.to_h.slice(:longest_ns, :threads, :length_ns, :gvl_ns, :off_cpu_ns)
+                        .merge(all_busy: all_busy?, advice:)
+        none = [] #: Array[bot]
+        { cause: "queued", state: "queued", scope: "queue", count: @figures.queued, out_of: @figures.requests,
+          wall_ns: @figures.wall_ns, ns: @figures.queued_ns, **NO_EVIDENCE, lines: none, meanwhile: none, queue: }
+      end
+    end
+  end
+end
