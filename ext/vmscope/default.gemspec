@@ -13,4 +13,9 @@ Gem::Specification.new do |spec|
   spec.license = "BSD-2-Clause"
   spec.required_ruby_version = ">= 3.3"
   spec.metadata["rubygems_mfa_required"] = "true"
+
+  # Every start of Ruby registers each listed file, so those in deeper folders, which these require, are left out.
+  def spec.files=(files)
+    super(files.reject { |file| file.count("/") > 1 })
+  end
 end

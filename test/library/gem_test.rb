@@ -53,6 +53,13 @@ class GemTest < CommandCase
     assert_equal "0\n", output_of("--version", env: { "RUBYOPT" => "-r./probe" }).lines.last
   end
 
+  def test_the_default_gem_lists_only_the_files_that_programs_require
+    files = run!("ruby", "-e", 'puts Gem.find_default_spec("vmscope").files').split
+
+    assert_empty %w[vmscope.rb vmscope/cli.rb vmscope/rack.rb vmscope/record.rb] - files
+    refute_includes files, "vmscope/cli/report.rb"
+  end
+
   def test_the_file_has_all_of_the_library_and_may_replace_the_rubys_command
     run!("gem", "-C", ROOT, "build", "vmscope.gemspec", "--output", path("vmscope.gem"))
     *files, conflict = run!("ruby", "-rrubygems/installer", "-e", <<~RUBY).lines(chomp: true)
