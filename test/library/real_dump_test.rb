@@ -39,6 +39,15 @@ class RealDumpTest < CommandCase
     assert_match(/long_program.rb:6 in Object#compute, inside Array#sort/, report.to_s)
   end
 
+  def test_the_sample_of_version_2_with_a_request_opens_whole
+    span = use(VMScope::Dump.load(File.join(SAMPLES, "version-2-requests.dump"))).to_h.dig(:slowest_spans, 0)
+
+    assert_equal ["GET /cart/:id", { "user" => "ann", "share" => 0.5, "new" => true, "status" => 200 }, 200_687_702],
+                 span.values_at(:name, :attributes, :queued_ns)
+    assert_equal([["SELECT * FROM items WHERE id = ?", 12, 60_953_491, 8]],
+                 span[:operations].map { [*_1.values_at(:text, :count, :ns), _1.dig(:location, :line)] })
+  end
+
   def test_each_span_of_a_new_dump_has_the_totals_that_the_recorder_gave_it
     FileUtils.cp(Dir.glob("#{SAMPLES}/*.rb"), @folder)
     output_of("record", "--max-bytes", "64K", "-o", "new.dump", RbConfig.ruby, "long_program.rb")
