@@ -44,6 +44,8 @@ class GemCase < ClientTest
 
   # +gems+ is the folder with Puma and the rest, for that Ruby.
   def use(ruby, gems)
+    FileUtils.mkdir_p(path("gems/bin"))
+    File.symlink(ruby, path("gems/bin/ruby")) # the wrappers of a relocatable Ruby look for it beside them
     @env = { "GEM_HOME" => path("gems"), "GEM_PATH" => "#{gems}:", "MAKEFLAGS" => "-j#{Etc.nprocessors}",
              "PATH" => [path("gems/bin"), File.dirname(ruby), "#{gems}/bin", ENV.fetch("PATH")].join(":") }
   end

@@ -22,6 +22,12 @@ class GemCopyClient < GemCase
 
     assert_records "bundle", "exec", "vmscope", "record", "-o", "app.dump", "--", *PUMA
     assert_profiles "bundle", "exec", "vmscope"
+
+    # As a worker does under Puma's prune_bundler.
+    write("leave.rb", 'Bundler.with_original_env { exec "ruby", "again.rb" }')
+    write("again.rb", 'require "bundler/setup"; require "vmscope"; puts VMScope::VERSION, VMScope::Timeline.running?')
+
+    assert_equal "#{VERSION}\ntrue\n", run!("bundle", "exec", "vmscope", "record", "-o", "a.dump", "ruby", "leave.rb")
   end
 
   private

@@ -41,13 +41,6 @@ module VMScope
       # Whether the first operand starts another program's command line, and so ends the options.
       def runs_a_program? = false
 
-      # Where this copy of the library is, unless it is the Ruby's own. A Ruby that the command starts loads the library
-      # before Bundler could choose a copy.
-      def gem_folders
-        spec = Gem.loaded_specs["vmscope"] if defined?(Gem.loaded_specs)
-        spec.nil? || spec.default_gem? ? [] : spec.full_require_paths
-      end
-
       def parse(parser, argv)
         # A file name need not be valid text, which OptionParser's patterns require.
         words = argv.map { |word| word.valid_encoding? ? word : word.b }

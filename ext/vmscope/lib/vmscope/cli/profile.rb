@@ -44,8 +44,7 @@ module VMScope
         Output.new(@output, input: script)
         settings = { "VMSCOPE_PROFILE_LINES" => @lines.to_s, "VMSCOPE_PROFILE_FORMAT" => @format,
                      "VMSCOPE_PROFILE_OUTPUT" => @output }
-        includes = gem_folders.map { |folder| "-I#{folder}" }
-        exec(settings, RbConfig.ruby, *includes, "-rvmscope/profiler/preload", "--", *operands)
+        exec(settings, RbConfig.ruby, "-rvmscope/profiler/preload", "--", *operands)
       end
 
       # It is not opened, as it may be a pipe.

@@ -51,8 +51,7 @@ module VMScope
       end
 
       def become(program, arguments, path)
-        variables = VMScope::Record::Environment.for(path:, settings: @settings, signal: @signal, announce: !@output,
-                                                     gem_folders:)
+        variables = VMScope::Record::Environment.for(path:, settings: @settings, signal: @signal, announce: !@output)
         witness = VMScope::Record::Witness.summon(path)
         # As a pair, a program with no arguments is still not given to a shell.
         exec(variables.merge("VMSCOPE_WITNESS" => witness&.to_s), _ = [program, program], *arguments)

@@ -15,15 +15,21 @@ module VMScope
 
       class << self
         # For the command that this process is about to exec.
-        def for(path:, settings:, signal:, announce:, gem_folders:)
+        def for(path:, settings:, signal:, announce:)
           { "VMSCOPE_OUTPUT" => path, "VMSCOPE_MAX_BYTES" => settings[:max_bytes].to_s,
             "VMSCOPE_SAMPLE_INTERVAL" => settings[:sample_interval].to_s, "VMSCOPE_SIGNAL" => signal,
             "VMSCOPE_PID" => Process.pid.to_s, "VMSCOPE_ANNOUNCE" => (announce ? "1" : nil),
-            "VMSCOPE_RECORDING" => nil, "VMSCOPE_GEM" => [RbConfig.ruby, *gem_folders].join(File::PATH_SEPARATOR) }
-            .merge(preload)
+            "VMSCOPE_RECORDING" => nil, "VMSCOPE_GEM" => own_gem }.merge(preload)
         end
 
         private
+
+        # This Ruby and the folders of this copy of the gem, unless that is the default one. A program that leaves its
+        # bundle and sets it up again, as for Puma's prune_bundler, would have loaded the default gem by then.
+        def own_gem
+          spec = Gem.loaded_specs["vmscope"] if defined?(Gem.loaded_specs)
+          [RbConfig.ruby, *spec.full_require_paths].join(File::PATH_SEPARATOR) if spec && !spec.default_gem?
+        end
 
         # An absolute path outlasts a command that sets RUBYLIB, but RUBYOPT cannot hold a space.
         def preload
