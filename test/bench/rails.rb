@@ -2,7 +2,7 @@
 
 # Usage: ruby rails.rb
 # Measures the throughput of ordinary pages of the clients' Rails app with VMScope::Rack at its defaults, as a
-# share of that with nothing on. The switch's middleware names spans by route, as the Railtie's does.
+# share of that with nothing on. Spans are named by route and queries are recorded, as by the Railtie.
 # Fails if it misses the target. It needs PostgreSQL, and the gems of clients/gems.txt.
 
 require_relative "../clients/faults/database"
