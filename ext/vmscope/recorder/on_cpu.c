@@ -16,7 +16,8 @@
  * The C methods of the latest samples that were beyond doubt, or 0 for Ruby code.  A method is likely to be here
  * only if it really takes much of the CPU.  They are only compared, and any Ractor writes them.
  */
-#define WITNESSES 16
+#define WITNESSES 32
+#define ENOUGH_WITNESSES 8 /* which a method with a twentieth of the CPU has once in 7,000 */
 static _Atomic VALUE witnesses[WITNESSES];
 static atomic_uint next_witness;
 
@@ -26,7 +27,7 @@ is_witnessed(VALUE method)
     int count = 0;
 
     for (int i = 0; i < WITNESSES; i++) count += atomic_load_explicit(&witnesses[i], memory_order_relaxed) == method;
-    return count >= 3;
+    return count >= ENOUGH_WITNESSES;
 }
 
 double
