@@ -15,6 +15,7 @@ class SQLShapeTest < Minitest::Test
     ("SELECT $$secret$$".encode("UTF-16LE").b + "\0\xD8".b).force_encoding("UTF-16LE") => " ...",
     %(SELECT "a""'b", 'c\\\\', d) => %(SELECT "a""'b", ?, d),
     "SELECT 'a\\', 'secret'" => "SELECT ? ...", "SELECT a /* b /* c */ secret */" => "SELECT a ...",
+    "a = 'O'Brien' AND b = 'secret'" => "a = ? ...", "a = 'dogs' secret' AND b = ' secret'" => "a = ? ...",
     "SELECT 'secret" => "SELECT ? ...", "SELECT $a$ secret" => "SELECT ? ...", "" => ""
   }.freeze
   # Each is a literal or a comment in every dialect that the flag stands for.
@@ -22,7 +23,8 @@ class SQLShapeTest < Minitest::Test
     standard: ["'%s'", "'a''%s'", "E'\\'%s'", "'%s\\'", "'%s\\\\'", "$$%s$$", "$x$'%s$$ $x$", "/* '%s */",
                "/* /* */ %s */", "-- '%s\n", %('"%s'), "'-- %s'", "'/* %s'"],
     mysql: ["'%s'", %("%s"), %("\\"%s"), %("'%s"), "'\\'%s'", "# '%s\n", "-- %s\n", "/* \"%s */", "$$%s$$"],
-    sqlite: ["'%s'", %(= "%s"), %(x LIKE "%s"), %(x IN ("a", "%s")), "[it's] '%s'", "--%s\n", "/* '%s */"]
+    sqlite: ["'%s'", %(= "%s"), %(x LIKE "%s"), %(x IN ("a", "%s")), "[it's] '%s'", "array['%s']",
+             %(x BETWEEN 1 AND "%s"), "--%s\n", "/* '%s */"]
   }.freeze
 
   def shape(sql, dialect = :standard) = VMScope.const_get(:SQL).shape(sql, dialect)

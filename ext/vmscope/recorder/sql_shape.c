@@ -24,7 +24,8 @@ struct shaper {
     enum dialect dialect;
     bool cut;
     int depth;
-    size_t size, from; /* where the statement's own FROM is, or 0 */
+    size_t size;
+    size_t from, first_string; /* where the statement's own FROM is, and where its first string ends; or 0 */
     char shape[MAX_SHAPE_BYTES];
 };
 
@@ -128,11 +129,21 @@ pass_quoted(struct shaper *shaper)
     shaper->cut = true;
 }
 
+/*
+ * A value with an apostrophe that nobody escaped turns the statement inside out, so that later strings seem to be SQL.
+ * Then a word follows a closing quote, or a quote is never closed.
+ */
 static void
 pass_value(struct shaper *shaper)
 {
     put_value(shaper);
+    if (!shaper->first_string) shaper->first_string = shaper->size;
     pass_quoted(shaper);
+    if (shaper->at == shaper->end ? !shaper->cut : shaper->cut || !is_word(*shaper->at)) return;
+
+    shaper->cut = true;
+    if (shaper->size > shaper->first_string) shaper->size = shaper->first_string;
+    if (shaper->from >= shaper->size) shaper->from = 0;
 }
 
 /* PostgreSQL nests them, and the others do not. */
@@ -214,7 +225,7 @@ read_quoted_name(struct shaper *shaper)
 
     pass_quoted(shaper);
     if (shaper->dialect == SQLITE && !is_next(shaper, ".", 1) &&
-        AFTER(shaper, "=", "<", ">", "||", "?,", " like", " glob", " between", " then", " else", " in (", "values (", "?), (")) {
+        AFTER(shaper, "=", "<", ">", "||", "?,", " like", " glob", " between", "? and", " then", " else", " in (", "values (", "?), (")) {
         put_value(shaper);
     }
     else {
@@ -227,7 +238,9 @@ read_bracketed_name(struct shaper *shaper)
 {
     const char *const last = memchr(shaper->at, ']', (size_t)(shaper->end - shaper->at));
 
-    if (!(shaper->cut = !last)) put(shaper, shaper->at, (size_t)(last + 1 - shaper->at));
+    if (!last) shaper->cut = true;
+    else if (memchr(shaper->at, '\'', (size_t)(last - shaper->at))) put(shaper, "[?]", 3);
+    else put(shaper, shaper->at, (size_t)(last + 1 - shaper->at));
     shaper->at = last ? last + 1 : shaper->end;
 }
 
@@ -300,7 +313,7 @@ sql_shape(VALUE self, VALUE sql, VALUE dialect)
     shaper.end = RSTRING_END(text);
     shaper.dialect = dialect == ID2SYM(rb_intern("mysql")) ? MYSQL : dialect == ID2SYM(rb_intern("sqlite")) ? SQLITE : STANDARD;
     shaper.cut = !rb_enc_asciicompat(rb_enc_get(text));
-    shaper.size = shaper.from = 0;
+    shaper.size = shaper.from = shaper.first_string = 0;
     shaper.depth = 0;
     while (shaper.at < shaper.end && !shaper.cut) read_token(&shaper);
     RB_GC_GUARD(text);
