@@ -61,6 +61,7 @@ class Questions
 
   def ask_lists
     @trace.queueing
+    @trace.groups_by_p99(3).each { @trace.usual_spans(_1, 2) }
     @trace.threads.values.map(&:ractor).uniq.each { |ractor| @trace.each_hold(ractor) { nil } }
     all(:each_span).each { ask_span(_1) }
     all(:each_pause).each { promise "a pause's ends in order", _1.from <= _1.to }

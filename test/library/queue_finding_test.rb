@@ -20,9 +20,9 @@ class QueueFindingTest < Minitest::Test
     finding = findings(queued: 300).first
     assert_equal ["queued", 20, 20, 6000 * MS, "threads"],
                  [*finding.values_at(:cause, :count, :out_of, :ns), finding.dig(:queue, :advice)]
-    assert_match(/\A20 of 20 requests were queued before the application, for 300 ms on average .*\. All 2 threads/,
+    assert_match(/\A20 of 20 requests were queued before the application, for 300 ms on average .*\. Both threads/,
                  finding[:text])
-    assert_match(/held for \d+% of that time, so more threads would help\.\z/, finding[:text])
+    assert_match(/held for \d+% of that time, so more threads would help, if what/, finding[:text])
   end
 
   def test_more_processes_where_it_was_not

@@ -54,6 +54,40 @@ class TimelineOperationsTest < RecorderTestCase
     RUBY
   end
 
+  def test_one_goes_with_the_wait_that_it_had
+    assert_program <<~RUBY
+      reader, _writer = IO.pipe
+      Timeline.start
+      Timeline.span("request") do
+        Timeline.operation(:sql, "SELECT ?") { reader.wait_readable(0.2) }
+        sleep 0.3
+      end
+      assert_equal [["io", "SELECT ?"]], report.to_h[:findings].select { _1[:operation] }.map { [_1[:cause], _1.dig(:operation, :text)] }
+    RUBY
+  end
+
+  def test_a_slow_first_request_hides_no_n_plus_one
+    assert_program <<~'RUBY'
+      Timeline.start
+      Timeline.span("list") { sleep 1 }
+      5.times { Timeline.span("list") { 12.times { query("SELECT ?", 0.002) } } }
+      finding = report.to_h[:findings].find { _1[:operation] }
+      assert_equal %w[operation list], finding.values_at(:scope, :span)
+      assert_match(/\A"list" took \d+ ms on average\. An N\+1 ran one query 12 times, .* in 5 of 6 spans, at program.rb:1 /, finding[:text])
+    RUBY
+  end
+
+  def test_one_text_at_many_lines_is_no_n_plus_one
+    assert_program <<~RUBY
+      Timeline.start
+      5.times { Timeline.span("request") do
+        #{%(Timeline.operation(:sql, "SELECT ?") { sleep 0.005 }\n) * 12}
+      end }
+      assert_match(/It ran one query 12 times/, report.findings.join)
+      refute_match(/N\\+1/, report.findings.join)
+    RUBY
+  end
+
   def test_running_time_is_not_put_down_to_a_query_that_waited
     assert_program <<~RUBY
       Timeline.start

@@ -25,6 +25,7 @@ set_contents(struct build *build, uint32_t span, struct span_contents contents)
     if (contents.attributes.size == 0 && operations.count == 0 && contents.queued == 0) return;
     while (trace->contents.size < span) PUSH(trace->contents, (struct span_contents){0});
     trace->contents.at[span - 1] = contents;
+    trace->has_operations |= operations.count > 0;
     for (uint64_t i = 0; i < operations.count; i++) {
         const uint64_t number = take_number(&operations.at);
         if (i % OPERATION_NUMBERS > OPERATION_FIGURES) trace->used_stacks[stack_number(build->dump, number)] = true;

@@ -169,6 +169,12 @@ replayed_queued(VALUE self, VALUE span)
 }
 
 static VALUE
+replayed_operations_p(VALUE self)
+{
+    return flag(replayed_trace(self)->has_operations);
+}
+
+static VALUE
 replayed_operations(VALUE self, VALUE span)
 {
     const struct trace *trace = replayed_trace(self);
@@ -187,6 +193,19 @@ replayed_group(VALUE self, VALUE name)
                                 ULL2NUM(group_percentile(trace, group, 90)), ULL2NUM(group_percentile(trace, group, 99)),
                                 ULL2NUM(group_percentile(trace, group, 100)), UINT2NUM(slow.end - slow.begin),
                                 ULL2NUM(group_wall(trace, slow)));
+}
+
+/* Evenly from the quickest to the slowest. */
+static VALUE
+replayed_usual_spans(VALUE self, VALUE name, VALUE limit)
+{
+    const struct trace *trace = replayed_trace(self);
+    const struct range group = group_of(trace, checked_number(name, trace->names.size, "name"));
+    const uint64_t size = group.end - group.begin, count = least(size, NUM2UINT(limit));
+    const VALUE spans = rb_ary_new();
+
+    for (uint64_t i = 0; i < count; i++) rb_ary_push(spans, UINT2NUM(trace->spans_by_wall.at[group.begin + (2 * i + 1) * size / (2 * count)]));
+    return spans;
 }
 
 static VALUE
@@ -452,9 +471,11 @@ replayed_init(VALUE trace_class)
     rb_define_method(klass, "span", replayed_span, 1);
     rb_define_method(klass, "attributes", replayed_attributes, 1);
     rb_define_method(klass, "queued", replayed_queued, 1);
+    rb_define_method(klass, "operations?", replayed_operations_p, 0);
     rb_define_method(klass, "operations", replayed_operations, 1);
     rb_define_method(klass, "group", replayed_group, 1);
     rb_define_method(klass, "pause", replayed_pause, 1);
+    rb_define_method(klass, "usual_spans", replayed_usual_spans, 2);
     rb_define_method(klass, "slow_spans", replayed_slow_spans, 2);
     rb_define_method(klass, "slowest_spans", replayed_slowest_spans, 1);
     rb_define_method(klass, "longest_pauses", replayed_longest_pauses, 1);

@@ -76,6 +76,7 @@ struct trace {
     struct pool names;
     /* Of each span, up to the last that has any. */
     ARRAY(struct span_contents) contents;
+    bool has_operations;
     /* The spans by name: then from the quickest, and then by thread and `from`.  And where each name's spans end. */
     ARRAY(uint32_t) spans_by_wall, spans_by_start, name_ends;
     /* For each name, whether thousands of others have more time. */

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "vmscope/analysis/attribution"
+require "vmscope/analysis/bare_finding"
 require "vmscope/analysis/blame"
 require "vmscope/analysis/boot"
 require "vmscope/analysis/call_tree"
@@ -17,6 +18,7 @@ require "vmscope/analysis/pool"
 require "vmscope/analysis/program_findings"
 require "vmscope/analysis/queue_finding"
 require "vmscope/analysis/ranking"
+require "vmscope/analysis/repeat_findings"
 require "vmscope/analysis/shared_findings"
 require "vmscope/analysis/significance"
 require "vmscope/analysis/sites"

@@ -36,6 +36,8 @@ module VMScope
     private
 
     def text_of(finding)
+      return Output::OperationText.finding(finding) if finding[:scope] == "operation"
+
       queue = finding[:queue]
       queue ? Output::QueueText.of(finding, queue) : Output::FindingText.new(finding).to_s
     end

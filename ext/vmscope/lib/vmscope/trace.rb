@@ -38,6 +38,7 @@ module VMScope
     def name(name_id) = (@names[name_id] ||= @replayed.name(name_id) unless name_id.zero?)
     def attributes(span) = @replayed.attributes(span.id)
     def operations(span) = @replayed.operations(span.id).filter_map { operation(_1) }
+    def operations? = @replayed.operations?
     def queued(span) = @replayed.queued(span.id)
     def queueing = Queueing.new(*@replayed.queueing)
     def last_wait(thread) = @replayed.last_wait(@numbering.thread(thread))
@@ -46,6 +47,7 @@ module VMScope
     def groups_by_p99(limit) = @replayed.names_by_p99(limit.clamp(0, name_count)).map { group(_1) }
     def groups_by_slow_mean(limit) = @replayed.names_by_slow_mean(limit.clamp(0, name_count)).map { group(_1) }
     def slow_spans(group, limit) = @replayed.slow_spans(group.name_id, limit.clamp(0, span_count)).map { span(_1) }
+    def usual_spans(group, limit) = @replayed.usual_spans(group.name_id, limit).map { span(_1) }
     def longest_pauses(limit) = @replayed.longest_pauses(limit.clamp(0, @counts.fetch(:pauses))).map { pause(_1) }
 
     def totals(subject) = windows(subject).then { |kind, numbers| @numbering.totals(@replayed.totals(kind, numbers)) }

@@ -4,8 +4,10 @@ module VMScope
   module Analysis
     # The operations of one text in some spans.
     class OperationSum
-      # It is repeated if a span that has it does it this often, and the longest has under half of the time.
+      # It is repeated if a span does it this often at one line, and the longest has under half of the time.
       REPEATED = 10
+      # Loading in batches is the cure for an N+1.
+      BATCHES = /\AActiveRecord::Batches/
       # Its stacks are samples of its time, and its line needs this share of them.
       LINE_SHARE = Rational(3, 4)
 
@@ -20,7 +22,12 @@ module VMScope
 
       def ns = time_in(:running) + time_in(:blocked)
       def time_in(state) = @operations.sum { |one| state == :blocked ? one.blocked_ns : one.running_ns }
-      def repeated? = count >= REPEATED * @operations.size && 2 * longest_ns < ns
+      def words = @operations.fetch(0).then { |first| [first.kind, first.text] }
+
+      def repeated?
+        count >= REPEATED * @operations.size && 2 * longest_ns < ns && line.positive? &&
+          !BATCHES.match?(@sites[@sites.by_stack.fetch(stack)].inside&.method_name.to_s)
+      end
 
       # The number of its line, or 0.
       def line = @sites.lines_by_stack.fetch(stack)

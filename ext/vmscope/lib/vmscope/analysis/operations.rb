@@ -4,15 +4,19 @@ module VMScope
   module Analysis
     # What spans did, such as their queries, added up by text. It finds the one that explains a finding.
     class Operations
-      # The slowest spans stand for all that a finding is about.
+      # So many spans stand for all that a finding is about.
       SPANS = 200
-      # One that is repeated can explain a finding if it has a tenth of the spans' own time, and any other with a third.
-      REPEATED_SHARE = Rational(1, 10)
+      # One that is repeated can explain a finding if it has a twentieth of the spans' own time, as most of what it
+      # costs is in the code around it. Any other needs a third.
+      REPEATED_SHARE = Rational(1, 20)
       SLOW_SHARE = Rational(1, 3)
+      # A line can wait for these beside its operations.
+      OTHER_WAITS = %i[sleep mutex condvar queue join process].freeze
 
       def initialize(trace, sites)
         @trace = trace
         @sites = sites
+        @told = []
       end
 
       # The heaviest first.
@@ -20,38 +24,53 @@ module VMScope
 
       # For each finding, an operation or nil. Each is told once, with the first finding that it fits.
       def explaining(findings)
-        untold = {} #: Hash[Trace::Group, Array[OperationSum]]
         findings.map do |finding|
           group = own_group(finding) or next
-          candidates = untold[group] ||= weighty(group)
-          sum = candidates.find { |candidate| fits?(finding, candidate) } or next
-          candidates.delete(sum)
+          sum = untold(group, weighty(group, finding.cause.subject.count)).find { fits?(finding, _1) } or next
+          @told << [group, sum.words]
           sum.to_h
         end
       end
 
+      # The repeated ones in a name's spans as a whole, which no finding has told so far. One slow span, such as a
+      # process's first, can hide them.
+      def repeated_in(group)
+        spans = @trace.usual_spans(group, SPANS)
+        repeated = untold(group, sums(spans)).select(&:repeated?)
+        repeated.empty? ? [] : own_ns(spans).then { |own| repeated.select { |sum| sum.ns > own * REPEATED_SHARE } }
+      end
+
       private
+
+      def untold(group, sums) = sums.reject { |sum| @told.include?([group, sum.words]) }
 
       # An operation does not answer for the GC, another thread, a busy machine, another fiber or a span within its own.
       def own_group(finding)
         cause = finding.cause
         return if cause.symptom? || cause.state == :gc || cause.reason == :off_cpu || finding.by_span != finding.span
 
-        cause.subject.group if cause.subject.group&.slow_count == cause.subject.count
+        cause.subject.group
       end
 
       def fits?(finding, sum)
-        2 * sum.time_in(finding.cause.state) > finding.cause.mean * sum.out_of || finding.names?(sum.line)
+        most_of?(finding.cause, sum) || (finding.names?(sum.line) && !OTHER_WAITS.include?(finding.cause.reason))
       end
 
-      def weighty(group)
-        spans = @trace.slow_spans(group, SPANS)
+      # Even if it had all the rest of the spans' time in that state, it has over half of the cause.
+      def most_of?(cause, sum)
+        totals = cause.subject.totals
+        rest = (cause.state == :blocked ? totals.blocked_ns : totals.running_ns) - cause.ns
+        2 * sum.time_in(cause.state) * cause.subject.count > ((2 * rest) + cause.ns) * sum.out_of
+      end
+
+      def weighty(group, count)
+        spans = count == group.slow_count ? @trace.slow_spans(group, SPANS) : @trace.usual_spans(group, SPANS)
         all = sums(spans)
-        return all if all.empty?
-
-        own = @trace.totals(spans)
-        all.select { |sum| sum.ns > (own.running_ns + own.blocked_ns) * (sum.repeated? ? REPEATED_SHARE : SLOW_SHARE) }
+        own = all.empty? ? 0 : own_ns(spans)
+        all.select { |sum| sum.ns > own * (sum.repeated? ? REPEATED_SHARE : SLOW_SHARE) }
       end
+
+      def own_ns(spans) = @trace.totals(spans).then { |totals| totals.running_ns + totals.blocked_ns }
 
       def sums(spans)
         by_text = spans.flat_map { |span| @trace.operations(span) }.group_by { |one| [one.kind, one.text] }

@@ -11,13 +11,13 @@ module VMScope
       BUSY = Rational(4, 5)
       # Up to this share the GVL has room for more threads.
       ROOM = Rational(3, 5)
-      # More threads would only wait for the same lock or pool.
-      TURNS = %w[mutex condvar queue].freeze
-      NO_EVIDENCE = { span: nil, by_span: nil, by_thread: nil, by_ns: 0, woken: false, location: nil, method: nil,
-                      samples: 0, occurrences: 0, unknown_ns: 0, blameless: true, still_open: 0,
-                      still_waiting: 0, still_running: 0, shared: nil, operation: nil }.freeze
+      # Where spans wait for a lock or a pool for this share of their time, more threads would only wait there too.
+      TURNS = %i[mutex condvar queue].freeze
+      TURNS_SHARE = Rational(1, 20)
+      NAMES = 50
 
       def initialize(trace, others)
+        @trace = trace
         @figures = trace.queueing
         @others = others
       end
@@ -47,14 +47,16 @@ module VMScope
         "threads" if all_busy? && share(@figures.gvl_ns) <= ROOM && !taking_turns?
       end
 
-      def taking_turns? = @others.any? { |finding| finding[:span] && TURNS.include?(finding[:cause]) }
+      def taking_turns?
+        totals = @trace.groups_by_p99(NAMES).map { |group| @trace.totals(group) }
+        totals.sum { _1.blocked_by.slice(*TURNS).values.sum } > totals.sum(&:wall_ns) * TURNS_SHARE
+      end
 
       def to_h
         queue = @figures.to_h.slice(:longest_ns, :threads, :length_ns, :gvl_ns, :off_cpu_ns)
                         .merge(all_busy: all_busy?, advice:)
-        none = [] #: Array[bot]
-        { cause: "queued", state: "queued", scope: "queue", count: @figures.queued, out_of: @figures.requests,
-          wall_ns: @figures.wall_ns, ns: @figures.queued_ns, **NO_EVIDENCE, lines: none, meanwhile: none, queue: }
+        BareFinding.with(cause: "queued", state: "queued", scope: "queue", count: @figures.queued, blameless: true,
+                         out_of: @figures.requests, wall_ns: @figures.wall_ns, ns: @figures.queued_ns, queue:)
       end
     end
   end

@@ -37,7 +37,9 @@ module VMScope
       def explained(findings)
         operations = @operations.explaining(findings)
         told = findings.zip(operations).map { |finding, operation| { **finding.to_h, operation:, queue: nil } }
-        QueueFinding.new(@trace, told).among_others
+        in_spans = told.take_while { |finding| finding[:span] || finding[:shared] }
+        repeats = RepeatFindings.new(@trace, @operations).to_a
+        QueueFinding.new(@trace, in_spans + repeats + told.drop(in_spans.size)).among_others
       end
 
       def findings

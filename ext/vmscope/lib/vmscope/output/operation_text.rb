@@ -10,8 +10,16 @@ module VMScope
         # A finding's last sentence, or nil. The text comes last, as it can be long.
         def sentence(finding)
           operation = finding[:operation] or return
-          at = place(operation) unless same_line?(operation[:location], finding[:location])
+          said = finding[:scope] != "operation" && same_line?(operation[:location], finding[:location])
+          at = place(operation) unless said
           "#{deed(operation)}#{which(operation)}#{at}: #{Notation.plain(operation[:text])}"
+        end
+
+        # A finding that is about nothing else.
+        def finding(finding)
+          took = Notation.duration(finding[:wall_ns] / finding[:count])
+          "#{Notation.quote(finding[:span].to_s)} took #{took}#{" on average" if finding[:count] > 1}. " \
+            "#{sentence(finding)}"
         end
 
         # A row under a span.

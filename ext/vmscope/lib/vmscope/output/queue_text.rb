@@ -6,7 +6,8 @@ module VMScope
   module Output
     # The finding about the queue before the application, in sentences.
     module QueueText
-      ADVICE = { "threads" => "so more threads would help",
+      ALL_BUSY = { 1 => "The one thread was busy", 2 => "Both threads were busy" }.freeze
+      ADVICE = { "threads" => "so more threads would help, if what they wait for can serve more at once",
                  "processes" => "so more processes would help, and more threads would not" }.freeze
 
       class << self
@@ -26,7 +27,7 @@ module VMScope
         def busy(queue)
           return unless queue[:all_busy]
 
-          queue[:threads] == 1 ? "The one thread was busy" : "All #{Notation.count(queue[:threads])} threads were busy"
+          ALL_BUSY.fetch(queue[:threads]) { |count| "All #{Notation.count(count)} threads were busy" }
         end
 
         def gvl(queue)
