@@ -12,12 +12,12 @@ class QueueingClient < ClientTest
   APP = <<~'RUBY'
     require "json"
     require "vmscope/rack"
-    def cpu_time = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
+    def running = VMScope::ThreadTime.of(Thread.current).running / 1e9
     use VMScope::Rack, on_finish: ->(env, time) { STDERR.write("time: #{JSON.generate([env["QUERY_STRING"], time.queued + time.wall])}\n") }
     run(lambda do |env|
       case env["PATH_INFO"]
       when "/wait" then sleep 0.05
-      when "/compute" then (cpu_time + 0.03).then { |finish| 1000.times {} while cpu_time < finish }
+      when "/compute" then (running + 0.03).then { |finish| 1000.times {} while running < finish }
       when "/dump" then VMScope::Timeline.dump("dump")
       end
       [200, {}, ["ok"]]
