@@ -69,11 +69,14 @@ waker_name(const struct thread_build *waker, uint32_t name, const struct piece *
 void
 add_to_lane(struct trace *trace, struct lane *lane, struct track *track, const struct piece *piece)
 {
+    const uint64_t ns = overlap(piece, most(trace->from_ns, track->end), trace->dump->end_ns);
+
+    add_to_totals(trace->lane_totals + (size_t)(lane - trace->lanes.at) * trace->total_count, piece, ns);
     if (piece->activity == ACTIVITY_BLOCKED) {
         trace->used_stacks[piece->place] = true;
     }
     else {
-        lane->busy += overlap(piece, most(trace->from_ns, track->end), UINT64_MAX);
+        lane->busy += ns;
         trace->ractors.at[lane->ractor - 1].contended |= piece->activity == ACTIVITY_GVL_WAIT;
     }
     track_add(track, piece);
@@ -259,6 +262,7 @@ run_steps(VALUE pointer)
     struct build *build = (struct build *)pointer;
 
     find_ractors(build);
+    build->trace->lane_totals = ZALLOC_N(uint64_t, (build->trace->lanes.size + 1) * build->trace->total_count);
     outline_spans(build);
     build->around = ALLOC_N(uint32_t, build->trace->spans.size + 1);
     replay_events(build);
@@ -327,6 +331,7 @@ trace_release(struct trace *trace)
     for (size_t i = 0; i < trace->lanes.size; i++) track_release(&trace->lanes.at[i].track);
     for (size_t i = 0; i < trace->ractors.size; i++) track_release(&trace->ractors.at[i].holders);
     RELEASE(trace->lanes);
+    xfree(trace->lane_totals);
     RELEASE(trace->ractors);
     RELEASE(trace->members);
     RELEASE(trace->spans);

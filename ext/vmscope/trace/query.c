@@ -97,6 +97,14 @@ replayed_break_down(VALUE replayed, VALUE subject, VALUE numbers)
 static VALUE
 replayed_totals(VALUE replayed, VALUE subject, VALUE numbers)
 {
+    const struct trace *trace = replayed_trace(replayed);
+
+    Check_Type(numbers, T_ARRAY);
+    if (rb_sym2id(subject) == rb_intern("threads") && RARRAY_LEN(numbers) == 1) {
+        const size_t thread = checked_number(RARRAY_AREF(numbers, 0), trace->lanes.size, "thread");
+        return totals_array(trace, trace->lane_totals + (thread - 1) * trace->total_count);
+    }
+
     struct breakdown *breakdown;
     VALUE rows = rows_new(replayed, &breakdown);
 

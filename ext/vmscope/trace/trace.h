@@ -66,6 +66,8 @@ struct trace {
     unsigned int total_count;
 
     ARRAY(struct lane) lanes;
+    /* `total_count` for each lane, from `from_ns` on. */
+    uint64_t *lane_totals;
     ARRAY(struct ractor) ractors;
     ARRAY(uint32_t) members;
     struct map ractor_numbers;
