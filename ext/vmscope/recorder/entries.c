@@ -65,14 +65,9 @@ static void
 log_history(const struct transition *transition, enum event_kind kind, const uint64_t *numbers, size_t count)
 {
     struct thread_record *record = transition->record;
+    const struct totals totals = totals_at(&record->account, transition->now);
 
-    if (record->account.since == transition->now) {
-        history_begin(record, &record->account.totals, transition->now, ENTRY_ROOM(count));
-    }
-    else {
-        const struct totals totals = totals_at(&record->account, transition->now);
-        history_begin(record, &totals, transition->now, ENTRY_ROOM(count));
-    }
+    history_begin(record, &totals, transition->now, ENTRY_ROOM(count));
     log_numbers(&recording.history, kind, transition->now, record->id, numbers, count);
 }
 
