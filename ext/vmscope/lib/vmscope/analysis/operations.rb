@@ -26,7 +26,8 @@ module VMScope
       def explaining(findings)
         findings.map do |finding|
           group = own_group(finding) or next
-          sum = untold(group, weighty(group, finding.cause.subject.count)).find { fits?(finding, _1) } or next
+          spans = spans_of(group, finding.cause.subject.count)
+          sum = untold(group, weighty(spans)).find { fits?(finding, _1) } or next
           @told << [group, sum.words]
           sum.to_h
         end
@@ -34,11 +35,7 @@ module VMScope
 
       # The repeated ones in a name's spans as a whole, which no finding has told so far. One slow span, such as a
       # process's first, can hide them.
-      def repeated_in(group)
-        spans = @trace.usual_spans(group, SPANS)
-        repeated = untold(group, sums(spans)).select(&:repeated?)
-        repeated.empty? ? [] : own_ns(spans).then { |own| repeated.select { |sum| sum.ns > own * REPEATED_SHARE } }
-      end
+      def repeated_in(group) = untold(group, weighty(@trace.usual_spans(group, SPANS))).select(&:repeated?)
 
       private
 
@@ -63,8 +60,11 @@ module VMScope
         2 * sum.time_in(cause.state) * cause.subject.count > ((2 * rest) + cause.ns) * sum.out_of
       end
 
-      def weighty(group, count)
-        spans = count == group.slow_count ? @trace.slow_spans(group, SPANS) : @trace.usual_spans(group, SPANS)
+      def spans_of(group, count)
+        count == group.slow_count ? @trace.slow_spans(group, SPANS) : @trace.usual_spans(group, SPANS)
+      end
+
+      def weighty(spans)
         all = sums(spans)
         own = all.empty? ? 0 : own_ns(spans)
         all.select { |sum| sum.ns > own * (sum.repeated? ? REPEATED_SHARE : SLOW_SHARE) }
