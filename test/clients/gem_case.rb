@@ -74,15 +74,8 @@ class GemCase < ClientTest
   end
 
   def response_of(*command, page: "/cart", chdir: @folder)
-    Open3.popen2e(@env, *command, chdir:) do |_, output, process|
-      server = PumaServer.new(output, process, 0)
-      response = server.get(page)
-      server.stop
-      assert_equal "200", response.code, server.log
-      response
-    ensure
-      Process.kill(:KILL, process.pid) if process.alive?
-      server&.reader&.join
-    end
+    server, response = PumaServer.started_by(@env, *command, chdir:) { [_1, _1.get(page)] }
+    assert_equal "200", response.code, server.log
+    response
   end
 end

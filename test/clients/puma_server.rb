@@ -10,9 +10,14 @@ class PumaServer
   private_constant :CONFIG
 
   # Boots it with these arguments, yields it and stops it. Returns the block's value.
-  def self.run(*, workers: 0, env: {}, chdir: Dir.pwd)
+  def self.run(*, workers: 0, env: {}, chdir: Dir.pwd, &)
     command = [RbConfig.ruby, Gem.bin_path("puma", "puma"), "-C", CONFIG, "-w", workers.to_s, *]
-    Open3.popen2e(env, *command, chdir:) do |_, output, process|
+    started_by(env, *command, workers:, chdir:, &)
+  end
+
+  # The same for any command that boots Puma with that configuration, given as to Process.spawn.
+  def self.started_by(*command, workers: 0, **)
+    Open3.popen2e(*command, **) do |_, output, process|
       server = new(output, process, workers)
       yield(server).tap { server.stop }
     ensure

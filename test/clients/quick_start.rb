@@ -55,15 +55,10 @@ class QuickStart
   end
 
   def serve(command)
-    Open3.popen2e(*shell(command), chdir: ROOT, unsetenv_others: true) do |_, output, process|
-      server = PumaServer.new(output, process, 0)
+    PumaServer.started_by(*shell(command), chdir: ROOT, unsetenv_others: true) do |server|
       server.get("/cart").value
-      server.stop
-      server.log
-    ensure
-      Process.kill(:KILL, process.pid) if process.alive?
-      server&.reader&.join
-    end
+      server
+    end.log
   end
 end
 
