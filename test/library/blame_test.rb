@@ -43,6 +43,20 @@ class BlameTest < ReportCase
                  app(7)
   end
 
+  def test_what_vmscope_wraps_around_a_gems_method_is_not_named_in_the_gems_place
+    outer = [gem_frame("ar", "Adapter#execute", 2), gem_frame("ar", "Base.find", 3)]
+
+    %w[cache http_calls queries views].each do |name|
+      wrapper = ["/opt/ruby/3.4.0/vmscope/integrations/#{name}.rb", 20, "VMScope::Integrations::Wrapper#log"]
+
+      assert_named "ar-1.2.3/lib/ar.rb:3 in Base.find", wrapper, *outer
+      assert_named "ar-1.2.3/lib/ar.rb:3 in Base.find", gem_frame("ar", "Adapter#log"), wrapper, *outer
+    end
+    own_work = report_on(["/opt/ruby/3.4.0/vmscope/timeline.rb", 4, "VMScope::Timeline.dump"], *outer)
+
+    assert_equal "vmscope", own_work.to_h[:hottest_lines][0][:location][:gem]
+  end
+
   def test_with_no_frame_of_the_applications_the_gem_at_work_is_named
     assert_named "view-1.2.3/lib/view.rb:5 in View#render",
                  c("String#gsub"), gem_frame("view", "View#escape"), c("Array#each"),

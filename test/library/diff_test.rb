@@ -118,6 +118,7 @@ class DiffTest < ClusterCase
 
     assert_empty changes
     assert_equal %w[io off_cpu], compared.to_h[:unclear].map { _1[:cause] }.uniq.sort
+    assert_match(/: its time off the CPU went from /, compared.to_s)
   end
 
   def test_more_gc_is_a_change_unless_the_machine_was_busier

@@ -201,6 +201,15 @@ class FindingsTest < ReportCase
     assert_equal [["r1", "off_cpu", nil], *(1..4).map { ["r#{_1}", "cpu", _1] }], verdicts(report)
   end
 
+  def test_time_off_the_cpu_does_not_hide_the_line_of_a_route_that_is_small_beside_the_first
+    report = story do |s|
+      s.span("hung") { s.wait(16_000, :io, app(1)) }
+      [2, 3].each { |route| s.span("r#{route}") { s.run(4000 - (100 * route), app(route), off_cpu: 2400) } }
+    end
+
+    assert_equal [["hung", "io", 1], ["r2", "off_cpu", nil], ["r2", "cpu", 2], ["r3", "cpu", 3]], verdicts(report)
+  end
+
   def test_a_request_that_is_still_running
     report = story(end_ns: 2000 * MS) { |s| [s.span("a"), s.run(2000, app(1))] }
 

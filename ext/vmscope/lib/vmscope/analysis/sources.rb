@@ -15,6 +15,8 @@ module VMScope
       BUNDLE = %r{\A/vendor/(?:bundle|cache)/}
       VERSION = /-(?:\d+\.\d.*|\h{7,}|\d+)\z/m
       OWN = %r{(?:\A|/lib/)vmscope(?:/|\.rb\z)}
+      # These are prepended to a gem's methods, and count as no gem, so that the work stays that gem's.
+      WRAPPER = %r{/integrations/(?:cache|http_calls|queries|views)\.rb\z}
 
       # Any of these may be missing, as all are from a dump of format 1.
       def initialize(root: nil, cwd: nil, libraries: [])
@@ -40,11 +42,12 @@ module VMScope
       def file(whole)
         within = within_root(whole)
         short = in_library(whole, within)
-        return Source.new(:vmscope, short || whole, "vmscope") if OWN.match?(short || whole)
+        return own(short || whole) if OWN.match?(short || whole)
 
         short ? Source.new(:library, short, gem_of(short)) : Source.new(:application, within || whole, nil)
       end
 
+      def own(path) = Source.new(:vmscope, path, ("vmscope" unless WRAPPER.match?(path)))
       def within_root(whole) = @root&.then { |root| whole.delete_prefix(root) if whole.start_with?(root) }
 
       # "-e" and "-" are not files.

@@ -11,7 +11,7 @@ module VMScope
       CAUSE_SHARE = Rational(1, 5)
       # A finding is left out if it is small beside the first,
       MAIN_SHARE = Rational(1, 4)
-      # unless it is the first about its spans, and each of those still loses this much.
+      # unless it is the first about its spans, time off the CPU aside, and each of those still loses this much.
       LONG_NS = 100_000_000
       # One about all the spans of a name needs this share of the weightiest about slow ones.
       USUAL_SHARE = Rational(1, 2)
@@ -49,7 +49,7 @@ module VMScope
       def own?(group) = 2 * @totals[group].turn_ns < @totals[group].wall_ns
 
       def worth_telling(ranked)
-        long = ranked.uniq(&:span).select { |finding| finding.cause.mean >= LONG_NS }
+        long = ranked.uniq { [_1.span, _1.cause.reason == :off_cpu] }.select { _1.cause.mean >= LONG_NS }
         main = long | ranked.select { |finding| beside?(finding, ranked.fetch(0)) }
         ranked.select { |finding| main.include?(finding) || main.any? { |other| finding.victim_of?(other) } }
       end

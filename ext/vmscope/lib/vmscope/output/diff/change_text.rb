@@ -55,7 +55,8 @@ module VMScope
         end
 
         def times(change)
-          "its time #{Notation.doing(change[:state], change[:cause])} went from " \
+          doing = Notation.doing(change[:state], change[:cause]).sub(Notation::OFF_CPU, "off the CPU")
+          "its time #{doing} went from " \
             "#{Notation.duration(change[:before_ns])} to #{Notation.duration(change[:after_ns])}"
         end
 
