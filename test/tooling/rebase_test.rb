@@ -36,6 +36,15 @@ class RebaseTest < ToolingTest
     assert_includes assert_make("rebase", "check-patches", OTHER), "Dropping 3.3.14/change-the-gc.patch"
   end
 
+  def test_a_variant_keeps_its_own_comment_and_otherwise_takes_the_shared_patchs
+    rebase_with_a_fix
+    { " # asan" => SERIES.sub("# debug", "# asan"), "" => SERIES }.each do |comment, expected|
+      box.write("patches/3.3.14/series", SERIES.sub(" # debug", comment))
+      assert_make "rebase", OTHER
+      assert_equal expected, box.read("patches/3.3.14/series")
+    end
+  end
+
   def test_a_shared_patch_goes_with_the_last_series_that_lists_it
     box.commit("Add a file", "new.c" => "new\n")
     assert_make "export"
