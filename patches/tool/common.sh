@@ -53,12 +53,18 @@ src=$tree/src
 obj=$tree/obj
 ruby=$build/bin/ruby$suffix
 
+# Ruby 3.3's GC does not scan AddressSanitizer's fake stacks, and 3.3 lacks the other two defaults of 3.4's main.c.
+set_asan_options() {
+  [[ $base != 3.3.* ]] || export ASAN_OPTIONS=detect_stack_use_after_return=0:use_sigaltstack=0:detect_leaks=0
+}
+
 # FLAVOR names another build of the work tree, with the flags of configure-flags-FLAVOR.txt.
 flavor=${FLAVOR:-}
 if [[ -n $flavor ]]; then
   [[ -f $tool/configure-flags-$flavor.txt ]] || die "there is no flavor '$flavor'" "Set FLAVOR to debug, asan or gc, or unset it."
   obj=$tree/$flavor/obj
   ruby=$tree/$flavor/install/bin/ruby
+  [[ $flavor != asan ]] || set_asan_options
 fi
 
 jobs=${JOBS:-$(nproc)}

@@ -53,7 +53,7 @@ use_build() {
     debug | asan) read_flags "$tool/configure-flags-$1.txt" ;;
     *) read_flags "$tool/each-flags${1:+-$1}.txt" ;;
   esac
-  [[ $1 != asan ]] || "$tool/packages" asan
+  [[ $1 != asan ]] || { "$tool/packages" asan && set_asan_options; }
   mkdir -p "$home"
   prepare_source
   configure_if_changed
