@@ -20,10 +20,13 @@ section() {
 # The word after a patch's name in the series, if it names a build.
 build_of() { awk -v name="$1" '{ sub(/\r$/, "") } $1 == name && $2 == "#" && $3 ~ /^(optimized|debug|asan)$/ { print $3 }' "$series"; }
 
-# The files after "# tests" on a patch's line in the series.
-tests_of() { awk -v name="$1" '{ sub(/\r$/, "") } $1 == name && $2 == "#" && $3 == "tests" { for (i = 4; i <= NF; i++) print $i }' "$series"; }
+# The files after "# tests" or "# BUILD tests" on a patch's line in the series.
+tests_of() {
+  awk -v name="$1" '{ sub(/\r$/, ""); sub(/#[[:space:]]+(optimized|debug|asan)[[:space:]]/, "# ") }
+    $1 == name && $2 == "#" && $3 == "tests" { for (i = 4; i <= NF; i++) print $i }' "$series"
+}
 
-# The patches under "# Fixes", less those that change no behaviour and only prepare for a fix.
+# The patches under "# Fixes", less those that no test can fail without.
 listed_fixes() {
   local name
   for name in $(section Fixes); do [[ -n $(tests_of "$name") ]] || echo "$name"; done

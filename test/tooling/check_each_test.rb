@@ -51,6 +51,20 @@ class CheckEachTest < ToolingTest
     assert_includes assert_make("check-each", "FROM=prepare"), "1 passed, 0 failed"
   end
 
+  def test_a_comment_can_name_a_build_and_tests
+    box.write("patches/3.4.5/series", "# Fixes\nmend-the-vm.patch # optimized tests test/far/test_far.rb\r\n" \
+                                      "# Features\nadd-to-the-gc.patch\n")
+    refute_includes assert_make("check-each", "TO=1"), "these failed"
+    assert_equal 1, box.read("build/3.4.5/each/optimized/obj/actions").scan("test/far/test_far.rb").size
+  end
+
+  def test_what_has_passed_is_run_again_in_another_build
+    assert_make "check-each"
+    box.edit("patches/3.4.5/series") { _1.sub("add-to-the-gc.patch", "\\0 # debug") }
+    assert_equal 1, assert_make("check-each").scan("passed before").size
+    assert_equal %w[test_gc], runs("each/debug")
+  end
+
   def test_a_run_that_skips_every_test_is_no_pass
     box.env["TOY_TEST_ALL"] = "echo 14 tests, 28 assertions, 0 failures, 0 errors, 14 skips"
     refute_make %w[check-each FROM=the-gc TO=2], "every test of add-to-the-gc.patch was skipped"
