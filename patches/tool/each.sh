@@ -71,10 +71,10 @@ run_tests() {
 # find_tests BEFORE AFTER PATCH...: sets the array $files to the test files that differ, and those that the series names for the patches.
 find_tests() {
   local patch
-  mapfile -t files < <(
+  mapfile -t files < <({
     work diff --name-only --diff-filter=d "$1" "$2" -- ':(glob)test/**/test_*.rb'
     for patch in "${@:3}"; do tests_of "$patch"; done
-  )
+  } | sort -u)
 }
 
 # check_passes NAME TREE: builds it, and runs $files.

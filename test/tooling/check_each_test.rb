@@ -52,10 +52,9 @@ class CheckEachTest < ToolingTest
   end
 
   def test_a_comment_can_name_a_build_and_tests
-    box.write("patches/3.4.5/series", "# Fixes\nmend-the-vm.patch # optimized tests test/far/test_far.rb\r\n" \
-                                      "# Features\nadd-to-the-gc.patch\n")
+    box.edit("patches/3.4.5/series") { _1.sub("vm.patch", "\\0 # optimized tests test/test_vm.rb test/test_x.rb\r") }
     refute_includes assert_make("check-each", "TO=1"), "these failed"
-    assert_equal 1, box.read("build/3.4.5/each/optimized/obj/actions").scan("test/far/test_far.rb").size
+    assert_equal %w[test_vm test_x], runs("each/optimized")
   end
 
   def test_what_has_passed_is_run_again_in_another_build
