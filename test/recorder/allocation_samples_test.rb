@@ -17,24 +17,31 @@ class AllocationSamplesTest < RecorderTestCase
       { objects: time.allocations, bytes: (time.allocations * slot) + time.malloc_bytes }
     end
 
+    # A long recording is no more precise than 3,000 samples, as its interval grows. So this adds up eight.
+    def record_in_parts(makers, order, **settings)
+      order.each_slice(order.size / 8).map do |part|
+        Timeline.start(sample_interval: nil, **settings)
+        part.each { makers[_1].call }
+        Timeline.stop
+        allocated
+      end
+    end
+
+    # The narrowest margin is about five standard deviations.
     def assert_shares(makers, order, **settings)
       ThreadTime.enable
-      calls = Hash.new(0)
-      order.each { calls[_1] += 1 }
+      calls = order.tally
       known = makers.each_with_index.to_h { |maker, i| [maker.source_location.last, truth(maker).transform_values { _1 * calls[i] }] }
-      Timeline.start(sample_interval: nil, **settings)
-      order.each { makers[_1].call }
-      Timeline.stop
-      found = allocated
+      parts = record_in_parts(makers, order, **settings)
+      lines = parts.flat_map { _1[:lines] }.group_by { _1.dig(:location, :line) }
       %i[objects bytes].each do |unit|
-        whole = known.values.sum { _1[unit] }
-        assert_in_epsilon whole, found[unit], 0.12, unit
+        whole, found = [known.values, parts].map { |all| all.sum { _1[unit] } }
+        assert_in_epsilon whole, found, 0.12, unit
         known.each do |number, own|
-          line = found[:lines].find { _1.dig(:location, :line) == number }
-          assert_in_delta own[unit].fdiv(whole), line.to_h[unit].to_i.fdiv(found[unit]), 0.05, "\#{unit} of line \#{number}"
+          assert_in_delta own[unit].fdiv(whole), lines.fetch(number).sum { _1[unit] }.fdiv(found), 0.03, "\#{unit} of line \#{number}"
         end
       end
-      found[:lines]
+      parts.last[:lines]
     end
   RUBY
 
@@ -46,7 +53,7 @@ class AllocationSamplesTest < RecorderTestCase
       makers = [-> { Object.new },
                 -> { Object.new },
                 -> { Object.new }]
-      assert_shares(makers, [0, 1, 1, 1, 2, 2, 2, 2] * 100_000, allocation_interval: 5 << 10)
+      assert_shares(makers, [0, 1, 1, 1, 2, 2, 2, 2] * 200_000, allocation_interval: 5 << 10)
     RUBY
   end
 
@@ -72,7 +79,7 @@ class AllocationSamplesTest < RecorderTestCase
                 -> { "." * 100_000 },
                 -> { "." * 4_000_000 }]
       order = ([0] * 40_000) + ([1] * 2000) + ([2] * 30) + [3]
-      lines = assert_shares(makers, order.shuffle(random: Random.new(3)) * 25, allocation_interval: 64 << 10)
+      lines = assert_shares(makers, order.shuffle(random: Random.new(3)) * 32, allocation_interval: 8 << 10)
       assert_equal 3, lines.count { _1[:in_blocks] > 0.9 }
     RUBY
   end

@@ -59,17 +59,21 @@ class RetainedTest < RecorderTestCase
 
   def test_thinning_leaves_each_lines_sum_unbiased
     assert_program <<~RUBY
-      Timeline.start(allocation_interval: 1024)
-      100_000.times { KEPT << ("." * 280) }
-      1000.times { KEPT << String.new(capacity: 32_000) }
-      32.times { KEPT << String.new(capacity: 1_000_000) }
-      50_000.times { KEPT << ("." * 600) }
-      4.times { GC.start }
-      dump = take_dump
-      assert_includes 1400..2048, entries(dump, :memory, :kept).size
-      assert_operator entries(dump, :history, :allocation).size, :>, 3000
-      found = report(dump).dig(:memory, :retained).to_h { [_1.dig(:location, :line), _1[:bytes]] }
-      (2..5).each { |line| assert_in_epsilon 32_000_000, found.fetch(line), 0.2, "line \#{line}" }
+      retained = Array.new(4) do
+        lists = [100_000, 1000, 32, 50_000].map { Array.new(_1) }
+        Timeline.start(allocation_interval: 1024)
+        lists[0].fill { "." * 280 }
+        lists[1].fill { String.new(capacity: 32_000) }
+        lists[2].fill { String.new(capacity: 1_000_000) }
+        lists[3].fill { "." * 600 }
+        4.times { GC.start }
+        dump = take_dump
+        Timeline.stop
+        assert_includes 1400..2048, entries(dump, :memory, :kept).size
+        assert_operator entries(dump, :history, :allocation).size, :>, 3000
+        report(dump).dig(:memory, :retained).to_h { [_1.dig(:location, :line), _1[:bytes]] }
+      end
+      (4..7).each { |line| assert_in_epsilon 32_000_000, retained.sum { _1.fetch(line) } / retained.size, 0.15, "line \#{line}" }
     RUBY
   end
 
