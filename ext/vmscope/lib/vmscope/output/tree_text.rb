@@ -13,13 +13,13 @@ module VMScope
         def lines(nodes, wall_ns)
           nodes.map do |node|
             "#{Notation.duration(node[:ns]).rjust(12)} #{Notation.percent(node[:ns], wall_ns).rjust(4)}  " \
-              "#{" " * [node[:depth], DEEPEST].min}#{name(node)} (#{Notation.evidence(node, "cpu")})"
+              "#{" " * [node[:depth], DEEPEST].min}#{label(node)} (#{Notation.evidence(node, "cpu")})"
           end
         end
 
         private
 
-        def name(node)
+        def label(node)
           return "#{Notation.plural(node[:frames], "frame")} left out of a deep stack" if node[:kind] == "gap"
           return Notation.frame(node) if node[:kind] == "application"
 
