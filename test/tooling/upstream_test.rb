@@ -190,6 +190,22 @@ class CheckUpstreamTest < ToolingTest
     refute_includes assert_runs(TOOL, "patches/other/gone.patch"), "old.patch"
   end
 
+  def test_a_fix_after_a_feature_is_tested_without_that_features_extension
+    export(fixes: { old: "[1, 0, 0]" }, code: { feature: { "ext/-test-/new/extconf.rb" => "abort" } })
+    box.commit("late", "test/test_late.rb" => "def test_late = [1, 0, 0]\n", "gc.c" => "mended\n")
+    assert_make "export"
+    box.edit("patches/3.4.5/series") { _1.sub("late.patch", "# Fixes\n\\0") }
+    assert_match(/present .* old.patch\n +present .* late.patch/, assert_runs(TOOL))
+  end
+
+  def test_a_fix_whose_test_rests_on_a_feature_is_named
+    export(fixes: { old: "[1, 0, 0]" })
+    box.commit("late", "test/test_feature.rb" => "def test_late = [1, 0, 0]\n")
+    assert_make "export"
+    box.edit("patches/3.4.5/series") { _1.sub("late.patch", "# Fixes\n\\0") }
+    assert_fails [TOOL], "the tests of late.patch rest on a feature"
+  end
+
   def test_it_tells_a_hang_from_an_exception
     export(support: "[0, 0, 0]", fixes: { slow: 'puts "  1) Timeout:"; [0, 1, 0]', wrong: "[0, 1, 0]" })
     assert_match(/hangs +test_slow.rb test_slow\n.*\n +raises +test_wrong.rb test_wrong/, assert_runs(TOOL))
