@@ -211,6 +211,11 @@ class CheckUpstreamTest < ToolingTest
     assert_match(/hangs +test_slow.rb test_slow\n.*\n +raises +test_wrong.rb test_wrong/, assert_runs(TOOL))
   end
 
+  def test_a_method_that_the_ruby_lacks_shows_no_fault
+    export(fixes: { takes: %(puts "NoMethodError: undefined method 'take'"; [0, 1, 0]) })
+    assert_match(/unknown +0 of 1 tests fail +takes.patch \(.* this Ruby lacks\)/, assert_runs(TOOL))
+  end
+
   def test_a_test_that_fails_twice_has_run
     export(fixes: { twice: "[2, 0, 0]", both: "[1, 1, 0]" })
     assert_match(/present .* twice.patch\n +present .* both.patch/, assert_make("check-upstream"))
