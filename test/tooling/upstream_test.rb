@@ -212,8 +212,13 @@ class CheckUpstreamTest < ToolingTest
   end
 
   def test_a_method_that_the_ruby_lacks_shows_no_fault
-    export(fixes: { takes: %(puts "NoMethodError: undefined method 'take'"; [0, 1, 0]) })
+    export(fixes: { takes: %(puts "NoMethodError: undefined method 'take' for class Ractor"; [0, 1, 0]) })
     assert_match(/unknown +0 of 1 tests fail +takes.patch \(.* this Ruby lacks\)/, assert_runs(TOOL))
+  end
+
+  def test_a_call_on_a_missing_value_shows_a_fault
+    export(fixes: { loses: %(puts "NoMethodError: undefined method 'last' for nil"; [0, 1, 0]) })
+    assert_match(/present +1 of 1 tests fail +loses.patch/, assert_runs(TOOL))
   end
 
   def test_a_test_that_fails_twice_has_run
